@@ -1,0 +1,97 @@
+"""Test AI agents and gate their releases."""
+
+from ._agent import Agent, Skill
+from ._answer import Answer, Refusal, Score, Source
+from ._chat import (
+    ChatReply,
+    ChatRequest,
+    EmbedReply,
+    EmbedRequest,
+    Message,
+    ModelCall,
+    ToolCall,
+    ToolSpec,
+    Usage,
+)
+from ._config import Config, Limits, Models
+from ._context import Context, SyncContext
+from ._data import fingerprint, from_data, to_data
+from ._errors import (
+    EVAL_GATE_FAILED,
+    EVAL_NOT_FOUND,
+    EVAL_NOT_RUNNABLE,
+    INVALID_ARGUMENT,
+    AttemptError,
+    MarkschemeError,
+    Problem,
+    describe_error,
+)
+from ._events import Event, Outcome, ResultScored, RunFinished, RunStarted
+from ._filters import Filtered
+from ._function import FunctionRunner
+from ._hookspecs import hookimpl, hookspec
+from ._json import find_json, strip_reasoning
+from ._kernel import Kernel
+from ._plan import RunOptions
+from ._registry import Plugin
+from ._result import CheckResult, Fault, Job, Result
+from ._run import Run
+from ._suite import Case, Check, PassRule, Suite, Turn
+
+__all__ = [
+    "EVAL_GATE_FAILED",
+    "EVAL_NOT_FOUND",
+    "EVAL_NOT_RUNNABLE",
+    "INVALID_ARGUMENT",
+    "Agent",
+    "Answer",
+    "AttemptError",
+    "Case",
+    "ChatReply",
+    "ChatRequest",
+    "Check",
+    "CheckResult",
+    "Config",
+    "Context",
+    "EmbedReply",
+    "EmbedRequest",
+    "Event",
+    "Fault",
+    "Filtered",
+    "FunctionRunner",
+    "Job",
+    "Kernel",
+    "Limits",
+    "MarkschemeError",
+    "Message",
+    "ModelCall",
+    "Models",
+    "Outcome",
+    "PassRule",
+    "Plugin",
+    "Problem",
+    "Refusal",
+    "Result",
+    "ResultScored",
+    "Run",
+    "RunFinished",
+    "RunOptions",
+    "RunStarted",
+    "Score",
+    "Skill",
+    "Source",
+    "Suite",
+    "SyncContext",
+    "ToolCall",
+    "ToolSpec",
+    "Turn",
+    "Usage",
+    "describe_error",
+    "find_json",
+    "fingerprint",
+    "from_data",
+    "hookimpl",
+    "hookspec",
+    "strip_reasoning",
+    "to_data",
+]

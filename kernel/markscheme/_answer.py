@@ -1,0 +1,89 @@
+"""What an agent gives back, and what a scorer makes of it."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from ._chat import Message, ToolCall, Usage
+from ._data import TRANSIENT, many
+from ._errors import AttemptError
+from .messages import _
+
+
+@attrs.frozen
+class Refusal:
+    """Something that the agent tried and was not let do, such as `write_file` on a path."""
+
+    action: str
+    target: str = ""
+    reason: str = ""
+
+
+@attrs.frozen
+class Source:
+    """A document that an answer drew on."""
+
+    id: str
+    text: str = ""
+
+
+@attrs.frozen
+class Answer:
+    """An agent's reply to one prompt.
+
+    The kernel sets `duration` and `redactions` (the kinds of secret masked in the text). It sets
+    `usage` and `cost` from calls made through the context; an agent that calls models itself
+    reports its `usage` and `model`, or its `cost`. `attachments` reach scorers and are never kept.
+    """
+
+    text: str
+    tool_calls: Sequence[ToolCall] = many(kw_only=True)
+    refusals: Sequence[Refusal] = many(kw_only=True)
+    redactions: Sequence[str] = many(kw_only=True)
+    sources: Sequence[Source] = many(kw_only=True)
+    transcript: Sequence[Message] = many(kw_only=True)
+    usage: Usage | None = attrs.field(default=None, kw_only=True)
+    model: str | None = attrs.field(default=None, kw_only=True)
+    cost: float | None = attrs.field(default=None, kw_only=True)
+    duration: float = attrs.field(default=0.0, kw_only=True)
+    metadata: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
+    attachments: Mapping[str, Any] = attrs.field(
+        factory=dict, kw_only=True, eq=False, repr=False, metadata=TRANSIENT
+    )
+
+    @classmethod
+    def of(cls, value: Any) -> "Answer":
+        """Take what an agent returned: an `Answer`, text, or a JSON value, which becomes JSON."""
+        if isinstance(value, Answer) and isinstance(value.text, str):
+            return value
+        if isinstance(value, str):
+            return cls(value)
+        if value is None:
+            # Far more often a missing `return` than JSON's null, and a negated check would pass it.
+            raise AttemptError("agent", _("The agent returned None. Return its answer."))
+        try:
+            return cls(json.dumps(value, ensure_ascii=False, allow_nan=False, default=_fields))
+        except (TypeError, ValueError) as error:
+            message = _("The agent's answer is not text, an Answer or a JSON value: {error}")
+            raise AttemptError("agent", message.format(error=error)) from None
+
+
+def _fields(value: Any) -> Any:
+    if hasattr(value, "model_dump"):  # a pydantic model, as agent frameworks return
+        return value.model_dump(mode="json")
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if attrs.has(type(value)) and not isinstance(value, Answer):
+        return attrs.asdict(value)
+    raise TypeError(type(value).__name__)
+
+
+@attrs.frozen
+class Score:
+    """A value from 0 to 1, and why. The kernel compares it with the threshold."""
+
+    value: float
+    reason: str = ""

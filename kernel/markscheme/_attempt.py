@@ -1,0 +1,198 @@
+"""One attempt: runner, filters, scorers, result."""
+
+import asyncio
+import math
+import time
+from typing import Any
+
+import attrs
+
+from ._answer import Answer, Refusal
+from ._chat import ModelCall
+from ._context import Context
+from ._errors import PLUGIN_FAULTS, AttemptError, MarkschemeError, describe_error
+from ._lifetime import Lifetime
+from ._models import Meter
+from ._result import CheckResult, Fault, Job, Result, Status
+from ._rule import add_costs, settle
+from ._suite import Case, Check, Turn
+from ._threads import call
+from .messages import _
+from .protocols import Send
+
+_AGENT = "agent"
+
+
+class Attempt:
+    def __init__(self, job: Job, shared: Context) -> None:
+        self._job, self._kernel = job, shared.kernel
+        self._limits = self._kernel.config.limits
+        self._steps = job.suite.steps(job.case)
+        self._lifetime = Lifetime(shared.notify)
+        self._scoring = shared._branch(Meter(), self._lifetime)
+        self._agent_meter = Meter(aside=self._scoring._meter)
+        call_limit = job.agent.max_model_calls or self._limits.model_calls
+        self._answering = shared._branch(self._agent_meter, self._lifetime, call_limit)
+        self._agent_seconds = job.agent.timeout_seconds or math.inf
+        self._began = time.perf_counter()
+        self._stage = _AGENT
+        self._answers: list[Answer] = []
+        self._scores: list[CheckResult] = []
+
+    async def run(self) -> Result:
+        if self._job.case.problem:
+            return self._result(None)
+        if self._job.agent.problem:
+            return self._result(Fault("agent_not_found", self._job.agent.problem, stage=_AGENT))
+        seconds = max(self._limits.attempt_seconds, self._job.agent.timeout_seconds or 0)
+        try:
+            await self._within(seconds, "limits.attempt_seconds", self._converse())
+        except asyncio.CancelledError as error:
+            task = asyncio.current_task()
+            if task is None or task.cancelling():
+                raise
+            return self.failed(error)  # a plugin raised it, and nobody cancelled this attempt
+        except PLUGIN_FAULTS as error:
+            return self.failed(error)
+        finally:
+            await self._lifetime.close()
+        return self._result(None)
+
+    def failed(self, error: BaseException, kind: str = "") -> Result:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        kind, fatal = kind or (_AGENT if self._stage == _AGENT else "scorer"), False
+        if isinstance(error, MarkschemeError):
+            kind = "config"
+        elif isinstance(error, AttemptError):
+            kind, fatal = error.kind, error.fatal
+            if error.answer:
+                self._answers.append(self._kernel.mask(error.answer))
+        return self._result(Fault(kind, describe_error(error), stage=self._stage, fatal=fatal))
+
+    async def _within(self, seconds: float, setting: str, work: Any, spent: float = 0) -> Any:
+        if seconds == math.inf:
+            return await work
+        began = time.perf_counter() - spent
+        try:
+            async with asyncio.timeout(seconds - spent) as deadline:
+                value = await work
+            if time.perf_counter() - began < seconds:  # blocking code can't be cut short
+                return value
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+        if self._stage == _AGENT:
+            message = _("The agent was still working after {seconds:g} s (see {setting}).")
+        else:
+            message = _(
+                "The scorer '{name}' was still working after {seconds:g} s (see {setting})."
+            )
+        text = message.format(name=self._stage, seconds=seconds, setting=setting)
+        raise AttemptError("timeout", text)
+
+    async def _converse(self) -> None:
+        job, finished = self._job, False
+        turns = [Turn(turn.prompt) for turn in job.case.turns]
+        blind = attrs.evolve(job.case, expected="", criteria="", checks=(), turns=turns)
+        async with self._kernel.runner(job.agent).start(job.agent, blind, self._answering) as send:
+            for turn, step in enumerate(self._steps, 1):
+                answer = await self._ask(send, step.prompt)
+                self._answers.append(answer)
+                shown = self._kernel._filters.mask(step)
+                for check in step.checks:
+                    self._stage = check.scorer
+                    self._scores.append(await self._check(check, shown, answer, turn))
+                self._stage = _AGENT
+            finished = True
+        if not finished or not self._scores:
+            raise AttemptError("scorer", _("The attempt ended without all its checks."))
+
+    async def _ask(self, send: Send, prompt: str) -> Answer:
+        screened = await self._scoring.filter(prompt, "prompt")
+        if screened.blocked:
+            return Answer(screened.text, refusals=[Refusal("prompt", reason=screened.blocked)])
+        spent, began = sum(answer.duration for answer in self._answers), time.perf_counter()
+        sending = call(send, screened.text)
+        reply = await self._within(self._agent_seconds, "timeout_seconds", sending, spent)
+        answer = self._account(Answer.of(reply), time.perf_counter() - began)
+        limit = self._limits.answer_bytes
+        if len(answer.text) * 4 > limit and len(answer.text.encode(errors="replace")) > limit:
+            message = _("The answer is over {limit:,} bytes (see limits.answer_bytes).")
+            raise AttemptError("limit", message.format(limit=limit))
+        screened = await self._scoring.filter(answer.text, "answer")
+        if screened.blocked:
+            refusals = (*answer.refusals, Refusal("answer", reason=screened.blocked))
+            answer = attrs.evolve(answer, refusals=refusals, transcript=())
+        rest = self._kernel._filters.mask(attrs.evolve(answer, text=""))
+        redactions = (*answer.redactions, *screened.redactions)
+        return attrs.evolve(rest, text=screened.text, redactions=redactions)
+
+    def _account(self, answer: Answer, duration: float) -> Answer:
+        """Give the answer this turn's cost: its calls through the context, and what it reports."""
+        meter, usage, cost = self._agent_meter, answer.usage, answer.cost
+        if usage is not None or cost is not None:
+            if cost is None and (model := answer.model or self._job.agent.model):
+                vendor, slash, _name = model.partition("/")
+                reported = ModelCall(model, vendor=vendor if slash else None, usage=usage)
+                cost = self._kernel.price(reported)
+            meter.add(usage, cost)
+        if meter.turn is not None:
+            (usage, cost), meter.turn = meter.turn, None
+        return attrs.evolve(answer, usage=usage, cost=cost, duration=round(duration, 6))
+
+    async def _check(self, check: Check, case: Case, answer: Answer, turn: int) -> CheckResult:
+        score = await self._scoring.score(check, case, answer)
+        value, threshold = settle(score.value), self._kernel.threshold(check)
+        return CheckResult(
+            scorer=check.scorer,
+            value=value,
+            threshold=threshold,
+            passed=value >= threshold,
+            reason=self._kernel.mask(score.reason),
+            weight=check.weight,
+            negate=check.negate,
+            turn=turn,
+        )
+
+    def _result(self, fault: Fault | None) -> Result:
+        job, case, scores, mask = self._job, self._job.case, self._scores, self._kernel.mask
+        missed = [score for score in scores if not score.passed]
+        status: Status = case.scope if missed or case.problem else "pass"
+        score: float | None = 0.0
+        if fault:
+            fault = mask(fault)
+            status, score, reason = "error", None, fault.message
+        elif case.problem:
+            reason = mask(case.problem)
+        else:
+            weighted = math.fsum(score.value * score.weight for score in scores)
+            score = settle(weighted / math.fsum(score.weight for score in scores))
+            reason = "\n".join(filter(None, (_explain(s, len(scores)) for s in missed or scores)))
+        return Result(
+            position=job.position,
+            case=case.id,
+            agent=job.agent.name,
+            attempt=job.attempt,
+            status=status,
+            scope=case.scope,
+            score=score,
+            name=mask(case.name),
+            tags=mask(case.tags),
+            fingerprint=job.fingerprint,
+            prompt=mask(self._steps[-1].prompt),
+            expected=mask(self._steps[-1].expected),
+            answers=self._answers,
+            scores=scores,
+            reason=reason,
+            error=fault,
+            usage=self._answering.usage + self._scoring.usage,
+            cost=add_costs((self._answering.cost, self._scoring.cost)),
+            duration=round(time.perf_counter() - self._began, 6),
+        )
+
+
+def _explain(score: CheckResult, among: int) -> str:
+    if score.negate:
+        return _("{scorer} (negated): {reason}").format(scorer=score.scorer, reason=score.reason)
+    return f"{score.scorer}: {score.reason}" if among > 1 and score.reason else score.reason

@@ -1,0 +1,104 @@
+"""A workspace's configuration."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+from attrs.validators import ge, gt
+
+from ._data import from_data, many
+from ._errors import INVALID_ARGUMENT, MarkschemeError, Problem
+from .messages import _
+
+FORMAT = 1
+
+
+@attrs.frozen(kw_only=True)
+class Models:
+    """The model for each role, as BACKEND/NAME."""
+
+    default: str | None = None
+    judge: str | None = None
+    embedding: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Limits:
+    attempt_seconds: float = attrs.field(default=300.0, validator=gt(0))
+    model_calls: int = attrs.field(default=25, validator=gt(0))
+    retries: int = attrs.field(default=4, validator=ge(0))
+    cases: int = attrs.field(default=200_000, validator=gt(0))
+    checks: int = attrs.field(default=50, validator=gt(0))
+    file_bytes: int = attrs.field(default=100_000_000, validator=gt(0))
+    answer_bytes: int = attrs.field(default=10_000_000, validator=gt(0))
+    nesting: int = attrs.field(default=50, validator=gt(0))
+    alias_values: int = attrs.field(default=1_000_000, validator=gt(0))
+
+
+@attrs.frozen(kw_only=True)
+class Config:
+    """The kernel's own keys. `sections` holds the rest, which plugins declare."""
+
+    format: int = FORMAT
+    id: str | None = None
+    agent: str = "assistant"
+    concurrency: int = attrs.field(default=4, validator=gt(0))
+    executor: str | None = None
+    plugins: Sequence[str] = many()
+    disable: Sequence[str] = many()
+    models: Models = Models()
+    backends: Mapping[str, Mapping[str, Any]] = attrs.field(factory=dict, repr=False)
+    limits: Limits = Limits()
+    sections: Mapping[str, Any] = attrs.field(factory=dict, repr=False)
+    path: Path | None = None
+
+
+KERNEL_KEYS = frozenset(attrs.fields_dict(Config)) - {"sections", "path"}
+
+
+def load_config(workspace: Path | None, overrides: Mapping[str, Any]) -> Config:
+    path, stored = _read(workspace) if workspace else (None, {})
+    data = _merge(stored, overrides)
+    if data.get("format", FORMAT) != FORMAT:
+        message = _("This is format {found}, and this markscheme reads format {known}.")
+        message = message.format(found=data["format"], known=FORMAT)
+        raise config_error(path, [Problem(message, _("Upgrade markscheme."))])
+    try:
+        config = from_data({key: data[key] for key in data.keys() & KERNEL_KEYS}, Config)
+    except MarkschemeError as error:
+        raise config_error(path, error.problems) from None
+    sections = {key: value for key, value in data.items() if key not in KERNEL_KEYS}
+    return attrs.evolve(config, sections=sections, path=path)
+
+
+def config_error(path: Path | None, problems: Sequence[Problem]) -> MarkschemeError:
+    located = [attrs.evolve(problem, file=path.name if path else None) for problem in problems]
+    return MarkschemeError(INVALID_ARGUMENT, _("The configuration can't be used."), located)
+
+
+def _read(workspace: Path) -> tuple[Path | None, Mapping[str, Any]]:
+    if (path := workspace / "markscheme.toml").exists():
+        return path, _parse(path)
+    if (path := workspace / "pyproject.toml").exists():
+        return path, _parse(path).get("tool", {}).get("markscheme", {})
+    return None, {}
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        problem = Problem(_("The file is not UTF-8 text."), _("Save it as UTF-8."))
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        problem = Problem(f"{error}.")
+    raise config_error(path, [problem])
+
+
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merge(base[key], value) if both_tables else value
+    return merged

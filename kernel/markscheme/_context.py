@@ -1,0 +1,176 @@
+"""What a runner, scorer or backend can ask of the kernel."""
+
+import asyncio
+import numbers
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import attrs
+
+from ._answer import Answer, Score
+from ._chat import ChatReply, ChatRequest, EmbedRequest, Message, Usage
+from ._data import as_tuple
+from ._errors import AttemptError
+from ._filters import Filtered
+from ._lifetime import Lifetime
+from ._models import Meter, call_model
+from ._suite import Case, Check, Suite
+from ._threads import call
+from .messages import _, excerpt
+
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
+T = TypeVar("T")
+Factory = Callable[[], AbstractAsyncContextManager[T] | AbstractContextManager[T]]
+Per = Literal["run", "attempt"]
+
+
+@attrs.define(eq=False, repr=False)
+class Context:
+    """Model calls, other scorers, filters, and what is shared within a run.
+
+    `suite` (without its cases) and `run` (the ID) are None outside a run.
+    """
+
+    kernel: "Kernel"
+    suite: Suite | None
+    run: str | None
+    _run_lifetime: Lifetime
+    _attempt_lifetime: Lifetime
+    # Set for the agent under test: its calls are limited, and go out as written.
+    _call_limit: int | None = None
+    _meter: Meter = attrs.Factory(Meter)
+    _loop: asyncio.AbstractEventLoop = attrs.Factory(asyncio.get_running_loop)
+
+    @property
+    def workspace(self) -> Path | None:
+        return self.kernel.workspace
+
+    @property
+    def usage(self) -> Usage:
+        """The tokens that calls through this context have used."""
+        return self._meter.usage
+
+    @property
+    def cost(self) -> float | None:
+        """What they have cost in USD, or None if a price is unknown."""
+        return self._meter.cost
+
+    @property
+    def sync(self) -> "SyncContext":
+        """The same calls, for a plain `def`."""
+        return SyncContext(self, self._loop)
+
+    async def chat(self, request: ChatRequest | str, *, model: str | None = None) -> ChatReply:
+        """Call a model: a role (`default`, `judge`) or BACKEND/NAME. The cost is counted."""
+        if isinstance(request, str):
+            request = ChatRequest([Message("user", request)])
+        if self._call_limit is None:
+            request = attrs.evolve(request, messages=self.kernel.mask(request.messages))
+        elif self._meter.calls >= self._call_limit:
+            message = _(
+                "The agent needed more than {limit} model calls. To allow more, set "
+                "max_model_calls in its file, or limits.model_calls."
+            )
+            raise AttemptError("limit", message.format(limit=self._call_limit))
+        self._meter.calls += 1
+        found = self.kernel._models.find(model or request.model)
+        request = attrs.evolve(request, model=found.id)
+        reply: ChatReply = await call_model(found, "chat", request, self, self._meter)
+        return reply
+
+    async def embed(
+        self, texts: Iterable[str], *, model: str = "embedding"
+    ) -> Sequence[Sequence[float]]:
+        """Return a vector for each text."""
+        found = self.kernel._models.find(model)
+        request = EmbedRequest(self.kernel.mask(as_tuple(texts)), model=found.id)
+        reply = await call_model(found, "embed", request, self, self._meter)
+        if len(reply.vectors) != len(request.texts):
+            message = _("{model} did not return one vector for each text.")
+            raise AttemptError("protocol", message.format(model=found.name))
+        return list(reply.vectors)
+
+    async def score(self, check: Check | str, case: Case, answer: Answer) -> Score:
+        """Return a scorer's value for an answer, negated if the check says so."""
+        check = Check(check) if isinstance(check, str) else check
+        score = await call(self.kernel.scorer(check).score, case, answer, self)
+        if not (
+            isinstance(score, Score)
+            and isinstance(score.value, numbers.Real)
+            and 0 <= float(score.value) <= 1
+        ):
+            message = _("The scorer '{name}' must return a Score from 0 to 1, not {value}.")
+            shown = excerpt(self.kernel.mask(repr(score)))
+            raise AttemptError("scorer", message.format(name=check.scorer, value=shown))
+        value = float(score.value)
+        return Score(1 - value if check.negate else value, str(score.reason or ""))
+
+    async def filter(self, text: str, stage: str = "answer") -> Filtered:
+        """Pass a `prompt`, `tool_call`, `tool_result` or `answer` through the filters."""
+        # A filter's own model calls are not the agent's, so they don't use up its limit.
+        unlimited = self if self._call_limit is None else self._branch(meter=self._meter.aside)
+        return await self.kernel._filters.screen(text, stage, unlimited)
+
+    async def once(self, key: Hashable, function: Callable[[], Awaitable[T] | T]) -> T:
+        """Run `function` once in this run for `key`, and share its value. A failure isn't kept."""
+        value: T = await self._run_lifetime.once(key, function)
+        return value
+
+    async def resource(self, key: Hashable, factory: Factory[T], *, per: Per = "run") -> T:
+        """Enter the context manager that `factory` makes, until the run or the attempt ends."""
+        lifetime = self._run_lifetime if per == "run" else self._attempt_lifetime
+        value: T = await lifetime.resource(key, factory)
+        return value
+
+    async def call(self, function: Callable[..., Awaitable[T] | T], /, *args: Any) -> T:
+        """Await an `async def`, or run a plain `def` in a thread that a cancel won't wait for."""
+        value: T = await call(function, *args)
+        return value
+
+    def notify(self, message: str) -> None:
+        """Tell whoever is watching, such as of a wait or a download."""
+        self.kernel.notify(message)
+
+    def _branch(
+        self, meter: Meter, lifetime: Lifetime | None = None, call_limit: int | None = None
+    ) -> "Context":
+        lifetimes = (self._run_lifetime, lifetime or self._attempt_lifetime)
+        return Context(self.kernel, self.suite, self.run, *lifetimes, call_limit, meter, self._loop)
+
+
+@attrs.frozen
+class SyncContext:
+    """A context's calls, blocking, for code in a worker thread."""
+
+    _context: Context
+    _loop: asyncio.AbstractEventLoop
+
+    def chat(self, request: ChatRequest | str, *, model: str | None = None) -> ChatReply:
+        return self._wait(self._context.chat(request, model=model))
+
+    def embed(self, texts: Iterable[str], *, model: str = "embedding") -> Sequence[Sequence[float]]:
+        return self._wait(self._context.embed(texts, model=model))
+
+    def score(self, check: Check | str, case: Case, answer: Answer) -> Score:
+        return self._wait(self._context.score(check, case, answer))
+
+    def filter(self, text: str, stage: str = "answer") -> Filtered:
+        return self._wait(self._context.filter(text, stage))
+
+    def once(self, key: Hashable, function: Callable[[], Awaitable[T] | T]) -> T:
+        return self._wait(self._context.once(key, function))
+
+    def resource(self, key: Hashable, factory: Factory[T], *, per: Per = "run") -> T:
+        return self._wait(self._context.resource(key, factory, per=per))
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        if asyncio._get_running_loop() is self._loop:
+            work.close()
+            raise RuntimeError(_("context.sync is for a plain def. Here, await the context."))
+        # Tied to the attempt, so that a thread left behind by a deadline spends nothing more.
+        tied = self._context._attempt_lifetime.adopt(work)
+        return asyncio.run_coroutine_threadsafe(tied, self._loop).result()

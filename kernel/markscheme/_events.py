@@ -1,0 +1,85 @@
+"""A run as it happens: a start, each result, and an end. Events are numbered from 1."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+import attrs
+
+from ._chat import Usage
+from ._data import many
+from ._result import Fault, Result
+from ._suite import PassRule
+
+RunStatus = Literal["pending", "running", "grading", "passed", "failed", "stopped"]
+
+
+@attrs.frozen(kw_only=True)
+class RunStarted:
+    """What is about to run.
+
+    `agents` maps each name to its fingerprint. Each agent tries `cases` cases `repeat` times, and
+    `counted` of them are `fail`-scoped. `selection` is empty when that is the whole suite.
+    """
+
+    run: str
+    number: int
+    suite: str
+    started: datetime
+    fingerprint: str
+    agents: Mapping[str, str]
+    cases: int
+    counted: int
+    pass_rule: PassRule
+    skipped: int = 0
+    repeat: int = 1
+    selection: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
+    overrides: Mapping[str, Any] = attrs.field(factory=dict)
+    purpose: str = "eval"
+    parent: str | None = None
+    file: str | None = None
+
+    @property
+    def total(self) -> int:
+        """How many results a complete run has."""
+        return self.cases * len(self.agents) * self.repeat
+
+
+@attrs.frozen(kw_only=True)
+class ResultScored:
+    run: str
+    number: int
+    result: Result
+
+
+@attrs.frozen(kw_only=True)
+class Outcome:
+    """How one agent did on the `fail`-scoped cases. `reasons` says what it fell short of."""
+
+    agent: str
+    passed: bool
+    score: float | None
+    cases: int
+    cases_passed: int
+    cost: float | None
+    reasons: Sequence[str] = many()
+
+
+@attrs.frozen(kw_only=True)
+class RunFinished:
+    """The totals, without the results. `error` is what ended the run early, if anything did."""
+
+    run: str
+    number: int
+    status: RunStatus
+    duration: float
+    score: float | None
+    cost: float | None
+    usage: Usage
+    counts: Mapping[str, int]
+    outcomes: Sequence[Outcome] = many()
+    can_fail: bool = True
+    error: Fault | None = None
+
+
+Event = RunStarted | ResultScored | RunFinished

@@ -1,0 +1,61 @@
+"""A Python function as an agent."""
+
+import copy
+import inspect
+import uuid
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import attrs
+
+from ._agent import Agent
+from ._answer import Answer
+from ._context import Context
+from ._suite import Case
+from ._threads import call
+from .protocols import Send
+
+
+@attrs.frozen
+class FunctionRunner:
+    """Calls a plain or `async` function with the prompt.
+
+    A later parameter named `vars`, `messages` (the conversation so far, as dicts with `role` and
+    `content`), `session` (an ID for the attempt), `agent` or `context` is filled in too.
+    """
+
+    function: Callable[..., Any]
+
+    @asynccontextmanager
+    async def start(self, agent: Agent, case: Case, context: Context) -> AsyncIterator[Send]:
+        messages: list[dict[str, str]] = []
+        extras = {
+            "vars": copy.deepcopy(dict(case.vars)),
+            "messages": messages,
+            "session": uuid.uuid4().hex,
+            "agent": agent,
+            "context": context,
+        }
+        wanted = _later_parameters(self.function) & extras.keys()
+
+        async def send(prompt: str) -> Answer:
+            messages.append({"role": "user", "content": prompt})
+            extras["messages"] = copy.deepcopy(messages)
+            answer = Answer.of(await call(self.function, prompt, **{k: extras[k] for k in wanted}))
+            messages.append({"role": "assistant", "content": answer.text})
+            return answer
+
+        yield send
+
+
+def function_agent(function: Callable[..., Any]) -> Agent:
+    name = getattr(function, "__name__", type(function).__name__)
+    return Agent(name, runner="function", function=function)
+
+
+def _later_parameters(function: Callable[..., Any]) -> set[str]:
+    try:
+        return set(list(inspect.signature(function).parameters)[1:])
+    except ValueError:  # some built-ins have no signature
+        return set()

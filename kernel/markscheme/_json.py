@@ -1,0 +1,50 @@
+"""Finding JSON in what a model wrote."""
+
+import json
+import re
+from typing import Any, NoReturn
+
+_OPENING = re.compile(r"[{\[]")
+_THINKING = re.compile(r"\s*<(think|thinking|reasoning)>", re.IGNORECASE)
+# Each failed parse costs a pass over the text, so a flood of brackets must not get many.
+_MOST_FAILURES = 1000
+
+
+def find_json(text: str) -> list[Any]:
+    """Return the JSON values in `text`, in order. Nothing is ever repaired.
+
+    Text that is JSON as a whole gives that one value. Otherwise a model's leading reasoning is
+    dropped, and each outermost object or array in the rest is returned, fenced or not.
+    """
+    decoder = json.JSONDecoder(parse_constant=_refuse_constant)
+    answer = strip_reasoning(text)
+    for whole in (text, answer):
+        try:
+            return [decoder.decode(whole)]
+        except (ValueError, RecursionError):
+            continue
+    found, position, failures = [], 0, 0
+    while failures < _MOST_FAILURES and (opening := _OPENING.search(answer, position)):
+        try:
+            value, position = decoder.raw_decode(answer, opening.start())
+            found.append(value)
+        except json.JSONDecodeError as error:
+            # Go on after the fault, so that a piece of a broken value isn't taken for a whole one.
+            if error.msg.startswith("Unterminated string"):
+                break
+            position, failures = max(error.pos, opening.end()), failures + 1
+        except (ValueError, RecursionError):
+            return []
+    return found
+
+
+def strip_reasoning(text: str) -> str:
+    """Drop the `<think>…</think>` that a reasoning model puts before its reply."""
+    if not (opening := _THINKING.match(text)):
+        return text
+    closing = re.search(f"</{opening[1]}>", text, re.IGNORECASE)
+    return text[closing.end() :].lstrip() if closing else ""
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")

@@ -1,0 +1,304 @@
+"""The kernel: the one object that front ends and host programs use."""
+
+import logging
+import os
+import threading
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeVar, Unpack
+
+import attrs
+
+from . import _workspace
+from ._agent import Agent, Skill
+from ._attempt import Attempt
+from ._chat import ModelCall
+from ._config import KERNEL_KEYS, config_error, load_config
+from ._context import Context
+from ._data import build, fingerprint, from_data
+from ._errors import INVALID_ARGUMENT, MarkschemeError, Problem
+from ._events import Event, ResultScored, RunStarted
+from ._filters import Filters
+from ._function import FunctionRunner
+from ._lifetime import Lifetime
+from ._loop import RunLoop
+from ._models import ModelDirectory
+from ._plan import Plan, RunOptions, make_plan, suite_fingerprint
+from ._registry import Plugin, Registry
+from ._result import Job, Result
+from ._run import Run
+from ._suite import Check, Suite, case_fingerprint
+from ._threads import call, run_blocking
+from ._validate import SUITE_NAME, find_problems
+from .messages import _, suggest
+
+T = TypeVar("T")
+SuiteLike = Suite | str | Path
+
+
+class Kernel:
+    """Loads plugins and runs suites. Without a `workspace` it writes no file.
+
+    `config` is laid over the workspace's configuration. `on_notice` gets messages about waits,
+    downloads and broken plugins, from any thread; by default they go to the `markscheme` logger.
+    """
+
+    def __init__(
+        self,
+        workspace: str | os.PathLike[str] | None = None,
+        *,
+        plugins: Iterable[object] = (),
+        config: Mapping[str, Any] | None = None,
+        on_notice: Callable[[str], None] | None = None,
+    ) -> None:
+        self.workspace = None if workspace is None else Path(workspace).resolve()
+        if self.workspace and not self.workspace.is_dir():
+            message = _("The workspace {path} is not a folder.").format(path=workspace)
+            raise MarkschemeError(INVALID_ARGUMENT, message)
+        home = os.environ.get("MARKSCHEME_HOME") or "~/.markscheme"
+        self.home = Path(os.path.abspath(os.path.expanduser(home)))
+        self.config = load_config(self.workspace, config or {})
+        self._on_notice = on_notice or logging.getLogger("markscheme").warning
+        self._reported: set[str] = set()
+        self._built: dict[tuple[str, str, str], Any] = {}
+        self._models = ModelDirectory(self)
+        self._registry = Registry(self, plugins)
+        self._settings = self._read_settings()
+
+    # Running
+
+    def run(self, suite: SuiteLike, **options: Unpack[RunOptions]) -> Run:
+        """Run a suite and wait for it. Ctrl-C stops the run, and is raised once it is recorded."""
+        options["stop"] = stop = _Interruptible(options.get("stop"))
+        return run_blocking(partial(self.arun, suite, **options), stop.set)
+
+    async def arun(self, suite: SuiteLike, **options: Unpack[RunOptions]) -> Run:
+        """Run a suite. Setting `stop` returns the run as `stopped`; cancelling records it so."""
+        results: list[Result] = []
+        async with aclosing(self.stream(suite, **options)) as events:
+            async for event in events:
+                if isinstance(event, RunStarted):
+                    start, stored = event, await call(self._stored, event.run)
+                elif not isinstance(event, ResultScored):
+                    end = event
+                elif stored is None:
+                    results.append(event.result)
+        if stored and (stored := await call(self._stored, start.run)):
+            return Run(start, end, stored.results, path=stored.path)
+        return Run(start, end, sorted(results, key=lambda result: result.position))
+
+    async def stream(
+        self, suite: SuiteLike, **options: Unpack[RunOptions]
+    ) -> AsyncGenerator[Event, None]:
+        """Run a suite and yield its events. Closing the stream stops the run."""
+        plan = await call(self._plan, suite, options)
+        async with aclosing(RunLoop(self, plan, options).events()) as events:
+            async for event in events:
+                yield event
+
+    async def attempt(self, job: Job, context: Context | None = None) -> Result:
+        """Do one job. Jobs given the same `context` share what is loaded once for a run."""
+        if context is None:
+            async with self._context(job.suite, None) as context:
+                return await Attempt(job, context).run()
+        return await Attempt(job, attrs.evolve(context, suite=job.suite)).run()
+
+    def context(self) -> AbstractAsyncContextManager[Context]:
+        """Open a context outside any run, with the same masking, retries and cost."""
+        return self._context(None, None)
+
+    # Suites, agents and past runs
+
+    def suite_names(self) -> list[str]:
+        return list(_workspace.suite_files(self))
+
+    def suite(self, suite: SuiteLike) -> Suite:
+        """Read a suite by name or path, as far as it can be read. `check` gives its problems."""
+        return suite if isinstance(suite, Suite) else _workspace.read_suite(self, suite)
+
+    def check(self, suite: SuiteLike) -> list[Problem]:
+        """Return all that keeps a suite from running. It needs no model and no agent."""
+        return list(self.mask(find_problems(self, self.suite(suite))))
+
+    def save(self, suite: Suite, path: str | os.PathLike[str] | None = None) -> Path:
+        """Write a suite to `path`, else to its own file, else to a new one in the workspace."""
+        if path is None and suite.path is None:
+            if not self.workspace or not SUITE_NAME.fullmatch(suite.name):
+                raise MarkschemeError(INVALID_ARGUMENT, _("Give the path to save the suite at."))
+            known = _workspace.suite_files(self).get(suite.name)
+            path = known[0] if known else self.workspace / _workspace.SUITES / f"{suite.name}.md"
+        target = Path(path or suite.path or "")
+        if not hasattr(parser := _workspace.parser_for(self, target), "write"):
+            message = _("{file} is in a format that is only read.").format(file=target.name)
+            raise MarkschemeError(INVALID_ARGUMENT, message)
+        parser.write(suite, target)
+        return target
+
+    def fingerprint(self, suite: SuiteLike) -> str:
+        """Hash what decides a suite's outcome: cases, checks, rule, skills and judging models."""
+        suite = self.suite(suite)
+        return suite_fingerprint(self, suite, (case_fingerprint(suite, c) for c in suite.cases))
+
+    def agent(self, name: str) -> Agent:
+        unknown = _("There is no agent '{name}'.").format(name=name)
+        agent: Agent = _workspace.from_sources(self, "agent", name, unknown)
+        return agent
+
+    def skill(self, name: str) -> Skill:
+        unknown = _("There is no skill '{name}'.").format(name=name)
+        skill: Skill = _workspace.from_sources(self, "skill", name, unknown)
+        return skill
+
+    def runs(self, suite: str | None = None) -> Iterator[Run]:
+        """Yield past and live runs, newest first."""
+        return _workspace.past_runs(self, suite)
+
+    def find_runs(self, reference: str | Path) -> Sequence[Run]:
+        """Return the run with that ID, start of one, or SUITE@latest; or all in a log file."""
+        return _workspace.find_runs(self, reference)
+
+    def find_run(self, reference: str | Path) -> Run:
+        first, *others = self.find_runs(reference)
+        if others:
+            message = _("{file} holds several runs. Give one's ID.").format(file=reference)
+            raise MarkschemeError(INVALID_ARGUMENT, message)
+        return first
+
+    # For plugins
+
+    @property
+    def workspace_key(self) -> str:
+        """The hash that names this workspace's data under `home`."""
+        return fingerprint(self.config.id or str(self.workspace))[:12]
+
+    def plugins(self) -> list[Plugin]:
+        return self._registry.describe()
+
+    def offers(self, hook: str) -> Mapping[str, Any]:
+        """Return what all plugins offer by name, for a hook such as `scorers`."""
+        return self._registry.offers(hook)
+
+    def offer(self, hook: str, name: str, unknown: str) -> Any:
+        """Return one offer, or raise the message `unknown` with the names that exist."""
+        if name not in (offers := self.offers(hook)):
+            raise MarkschemeError(INVALID_ARGUMENT, f"{unknown} {self._registry.hint(hook, name)}")
+        return offers[name]
+
+    def setting(self, key: str) -> Any:
+        """Return a key that `markscheme_settings` declared, as its type, or None if it is unset."""
+        return self._settings.get(key)
+
+    def scorer(self, check: Check) -> Any:
+        """Return a check's scorer, with its options."""
+        return self._build("scorers", check.scorer, check.options)
+
+    def threshold(self, check: Check) -> float:
+        """Return the threshold that applies to a check."""
+        if check.threshold is not None:
+            return check.threshold
+        return float(getattr(self.scorer(check), "default_threshold", 1.0))
+
+    def runner(self, agent: Agent) -> Any:
+        """Return an agent's runner, with its options."""
+        if agent.function:
+            return FunctionRunner(agent.function)
+        try:
+            return self._build("runners", agent.runner, agent.options)
+        except MarkschemeError as error:
+            file = self.relative(agent.path) if agent.path else None
+            found = error.problems or [Problem(error.message)]
+            message = _("The agent '{name}' can't be used.").format(name=agent.name)
+            problems = [attrs.evolve(problem, file=file) for problem in found]
+            raise MarkschemeError(INVALID_ARGUMENT, message, problems) from None
+
+    def backend(self, name: str) -> Any:
+        """Return the backend that a model's name starts with, with its options."""
+        return self._models.backend(name)
+
+    def price(self, call: ModelCall) -> float | None:
+        """Return what a call costs in USD, or None if nobody knows."""
+        return self._models.price(call)
+
+    def mask(self, value: T) -> T:
+        """Mask secrets in a text, or in every text inside a value."""
+        return self._filters.mask(value, withhold=True)
+
+    def notify(self, message: str) -> None:
+        self._on_notice(self.mask(message))
+
+    def relative(self, path: Path) -> str:
+        """Return a path as messages show it: from the workspace, if it is inside."""
+        inside = self.workspace and path.is_relative_to(self.workspace)
+        return (path.relative_to(self.workspace or "") if inside else path).as_posix()
+
+    @cached_property
+    def _filters(self) -> Filters:
+        return Filters(self.offers("filters"))
+
+    def _build(self, hook: str, name: str, options: Mapping[str, Any]) -> Any:
+        if (key := (hook, name, repr(options))) not in self._built:
+            unknown = _("No plugin offers '{name}' in {hook}.").format(name=name, hook=hook)
+            self._built[key] = build(self.offer(hook, name, unknown), options)
+        return self._built[key]
+
+    def _read_settings(self) -> dict[str, Any]:
+        settings, problems = {}, list[Problem]()
+        for key, data in self.config.sections.items():
+            if key in (declared := self.offers("settings")):
+                try:
+                    settings[key] = from_data(data, declared[key], path=key)
+                except MarkschemeError as error:
+                    problems += error.problems
+            # The key may be that of a plugin which is switched off or broken.
+            elif not self.config.disable and not self._registry.problems():
+                message = _("Unknown key '{key}'.").format(key=key)
+                problems.append(Problem(message, suggest(key, {*declared, *KERNEL_KEYS})))
+        if problems:
+            raise config_error(self.config.path, problems)
+        return settings
+
+    def _plan(self, suite: SuiteLike, options: RunOptions) -> Plan:
+        plan = make_plan(self, self.suite(suite), options)
+        for hook in ("recorders", "stores", "prices", "backends"):
+            self.offers(hook)
+        for problem in self._registry.problems():
+            if problem not in self._reported:
+                self._reported.add(problem)
+                self.notify(problem)
+        return plan
+
+    def _stored(self, run: str) -> Run | None:
+        try:
+            return next(iter(_workspace.runs_by_id(self, run)), None)
+        except Exception as error:
+            self.notify(_("A store failed: {error}").format(error=error))
+            return None
+
+    @asynccontextmanager
+    async def _context(self, suite: Suite | None, run: str | None) -> AsyncIterator[Context]:
+        lifetime = Lifetime(self.notify)
+        try:
+            yield Context(self, suite, run, lifetime, lifetime)
+        finally:
+            await lifetime.close()
+
+
+class _Interruptible(threading.Event):
+    """The caller's `stop` flag, which Ctrl-C can set too without changing theirs."""
+
+    def __init__(self, theirs: Any) -> None:
+        super().__init__()
+        self._theirs = theirs
+
+    def is_set(self) -> bool:
+        return super().is_set() or (self._theirs is not None and self._theirs.is_set())

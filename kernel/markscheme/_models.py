@@ -1,0 +1,186 @@
+"""From a model's name to its backend, and one call to it: policies, retries and cost."""
+
+import asyncio
+import inspect
+import random
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING, Any, Literal
+
+import attrs
+
+from ._chat import ChatReply, EmbedReply, ModelCall, Usage
+from ._config import config_error
+from ._data import build
+from ._errors import INVALID_ARGUMENT, AttemptError, MarkschemeError, describe_error
+from ._rule import add_costs
+from ._threads import call
+from .messages import _
+
+if TYPE_CHECKING:
+    from ._context import Context
+    from ._kernel import Kernel
+
+Use = Literal["chat", "embed"]
+
+_LONGEST_WAIT_SECONDS = 120
+
+
+@attrs.frozen
+class Model:
+    """A model, ready to call: `name` is BACKEND/NAME, and `id` the part that the backend knows."""
+
+    name: str
+    id: str
+    backend: Any = attrs.field(repr=False)
+    wants_context: frozenset[str] = attrs.field(repr=False)
+
+    def planned(self, use: Use) -> ModelCall:
+        vendor, free = getattr(self.backend, "vendor", None), getattr(self.backend, "free", False)
+        return ModelCall(self.name, use=use, vendor=vendor, free=free)
+
+
+class Meter:
+    """What the calls of one context have used. `aside` takes those that filters make for it."""
+
+    def __init__(self, aside: "Meter | None" = None) -> None:
+        self.aside = aside or self
+        self.calls = 0
+        self.usage = Usage()
+        self.cost: float | None = 0.0
+        # The same, since the attempt last cleared it.
+        self.turn: tuple[Usage, float | None] | None = None
+
+    def add(self, usage: Usage | None, cost: float | None) -> None:
+        usage, turn = usage or Usage(), self.turn
+        self.usage += usage
+        self.cost = add_costs((self.cost, cost))
+        self.turn = (turn[0] + usage, add_costs((turn[1], cost))) if turn else (usage, cost)
+
+
+class ModelDirectory:
+    """Resolves names. A backend is made once for a kernel, so it may keep what it has loaded."""
+
+    def __init__(self, kernel: "Kernel") -> None:
+        self._kernel = kernel
+        self._backends: dict[str, Any] = {}
+        self._models: dict[str, Model] = {}
+
+    def name(self, reference: str) -> str | None:
+        """Return the BACKEND/NAME that a role stands for, or `reference` if it is no role."""
+        models = self._kernel.config.models
+        if reference == "judge":
+            return models.judge or models.default
+        return getattr(models, reference) if reference in ("default", "embedding") else reference
+
+    def find(self, reference: str) -> Model:
+        if reference not in self._models:
+            self._models[reference] = self._resolve(reference)
+        return self._models[reference]
+
+    def price(self, made: ModelCall) -> float | None:
+        for name, source in self._kernel.offers("prices").items():
+            try:
+                if (cost := source.cost(made)) is not None:
+                    return float(cost)
+            except Exception as error:
+                message = _("The prices '{name}' failed: {error}")
+                self._kernel.notify(message.format(name=name, error=describe_error(error)))
+                break
+        return 0.0 if made.free or made.use == "embed" else None
+
+    def _resolve(self, reference: str) -> Model:
+        if not (name := self.name(reference)):
+            message = _(
+                "No {role} model is set. In markscheme.toml, under [models], "
+                'add {role} = "BACKEND/NAME" (the setting models.{role}).'
+            )
+            raise MarkschemeError(INVALID_ARGUMENT, message.format(role=reference))
+        backend_name, _slash, model_id = name.partition("/")
+        if not backend_name or not model_id:
+            message = _("The model '{name}' names no backend. Write it as BACKEND/NAME.")
+            raise MarkschemeError(INVALID_ARGUMENT, message.format(name=name))
+        backend = self.backend(backend_name)
+        methods = {use: getattr(backend, use) for use in ("chat", "embed") if hasattr(backend, use)}
+        wanting = (u for u, m in methods.items() if "context" in inspect.signature(m).parameters)
+        return Model(name, model_id, backend, frozenset(wanting))
+
+    def backend(self, name: str) -> Any:
+        if name not in self._backends:
+            config = self._kernel.config
+            options = dict(config.backends.get(name, {}))
+            kind = options.pop("kind", name)
+            unknown = _("There is no backend '{kind}'.").format(kind=kind)
+            if config.backends and name not in config.backends:
+                unknown += " " + _("Configured: {names}.").format(names=", ".join(config.backends))
+            elif kind == name:
+                unknown += " " + _("Give [backends.{name}] a `kind`.").format(name=name)
+            offered = self._kernel.offer("backends", kind, unknown)
+            try:
+                self._backends[name] = build(offered, options, f"backends.{name}")
+            except MarkschemeError as error:
+                raise config_error(config.path, error.problems) from None
+        return self._backends[name]
+
+
+async def call_model(model: Model, use: Use, request: Any, context: "Context", meter: Meter) -> Any:
+    """Make the call, and again while the backend says that it is worth it."""
+    retries = 0
+    while True:
+        try:
+            return await _call_once(model, use, request, context, meter)
+        except AttemptError as error:
+            wait = _wait(error, retries, context.kernel.config.limits.retries)
+            message = _("{model}: {error} Trying again in {seconds:.1f} s.")
+            context.notify(message.format(model=model.name, error=error, seconds=wait))
+        await asyncio.sleep(wait)
+        retries += 1
+
+
+def _wait(error: AttemptError, retries: int, most: int) -> float:
+    """Return the seconds until the next try, or raise if there is to be none."""
+    if error.retry and (error.retry_after or 0) > _LONGEST_WAIT_SECONDS:
+        message = _("{error} The server asks for a wait of {seconds:.0f} s, so the run ends here.")
+        raise AttemptError(
+            "quota", message.format(error=error, seconds=error.retry_after), fatal=True
+        )
+    # A rate limit passes by itself, so it gets more patience than an outage.
+    if not error.retry or retries >= most * (2 if error.kind == "rate_limit" else 1):
+        raise error
+    if error.retry_after is not None:
+        return error.retry_after
+    return min(0.25 * 2.0**retries, 15) * random.uniform(0.5, 1)
+
+
+async def _call_once(model: Model, use: Use, request: Any, context: "Context", meter: Meter) -> Any:
+    made = model.planned(use)
+    policies: Mapping[str, Any] = context.kernel.offers("policies")
+
+    async def report_to(policy: Any) -> None:
+        await call(policy.after_call, made, context)
+
+    async with AsyncExitStack() as afterwards:
+        for policy in policies.values():
+            if hasattr(policy, "before_call"):
+                await call(policy.before_call, made, context)
+            if hasattr(policy, "after_call"):
+                afterwards.push_async_callback(report_to, policy)
+        extra = {"context": context} if use in model.wants_context else {}
+        reply = await call(method_of(model, use), request, **extra)
+        if not isinstance(reply, wanted := ChatReply if use == "chat" else EmbedReply):
+            message = _("The backend of {model} returned {found} in place of a {wanted}.")
+            found = type(reply).__name__
+            raise AttemptError(
+                "protocol", message.format(model=model.name, found=found, wanted=wanted.__name__)
+            )
+        made = attrs.evolve(made, usage=reply.usage, served_by=getattr(reply, "model", ""))
+        made = attrs.evolve(made, cost=context.kernel.price(made))
+        meter.add(made.usage, made.cost)
+        return reply
+
+
+def method_of(model: Model, use: Use) -> Any:
+    if not hasattr(model.backend, use):
+        message = _("The backend of {model} has no `{use}`. Choose another model.")
+        raise MarkschemeError(INVALID_ARGUMENT, message.format(model=model.name, use=use))
+    return getattr(model.backend, use)

@@ -1,0 +1,206 @@
+"""Loading plugins, and collecting what they offer."""
+
+import importlib.metadata
+import sys
+import threading
+import types
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import pluggy
+
+from . import _hookspecs
+from ._errors import PLUGIN_FAULTS, describe_error
+from .messages import _, suggest
+
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
+_PREFIX = "markscheme_"
+# What is nearer the user replaces what is further off.
+_INSTALLED, _WORKSPACE, _ARGUMENT = range(3)
+
+
+@attrs.frozen(kw_only=True)
+class Plugin:
+    """A plugin as `markscheme plugins` lists it. `origin` is its package or file, or `argument`."""
+
+    name: str
+    origin: str
+    enabled: bool
+    offers: Mapping[str, Sequence[str]]
+    replaces: Sequence[str]
+    problems: Sequence[str]
+
+
+@attrs.define(eq=False)
+class _Entry:
+    name: str
+    origin: str
+    rank: int
+    load: Callable[[], object]
+    enabled: bool = True
+    offers: dict[str, list[str]] = attrs.Factory(dict)
+    replaces: list[str] = attrs.Factory(list)
+    problems: list[str] = attrs.Factory(list)
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, self.origin, f"{self.origin}:{self.name}"}
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.origin})"
+
+
+class Registry:
+    def __init__(self, kernel: "Kernel", arguments: Iterable[object]) -> None:
+        self._kernel = kernel
+        self._manager = pluggy.PluginManager("markscheme")
+        self._manager.add_hookspecs(_hookspecs)
+        self._offers: dict[str, dict[str, Any]] = {}
+        self._failed_hooks: dict[str, list[str]] = {}
+        self._lock = threading.RLock()
+        self._entries = self._discover(arguments)
+        for index, entry in enumerate(self._entries):
+            entry.enabled = entry.names.isdisjoint(kernel.config.disable)
+            if entry.enabled:
+                self._guard(entry, partial(self._register, entry, index))
+        for entry, function in self._implementations("addhooks", pluginmanager=self._manager):
+            self._guard(entry, function)
+        self._report_unknown_hooks()
+
+    def offers(self, hook: str) -> Mapping[str, Any]:
+        with self._lock:
+            if hook not in self._offers:
+                self._offers[hook] = self._collect(hook)
+            return self._offers[hook]
+
+    def hint(self, hook: str, name: str) -> str:
+        """For an unknown name: the known ones, and the plugins that might have offered it."""
+        return " ".join([suggest(name, self.offers(hook)), *self.problems()]).strip()
+
+    def failures(self, hook: str) -> Sequence[str]:
+        self.offers(hook)
+        return self._failed_hooks.get(hook, [])
+
+    def problems(self) -> list[str]:
+        found = [_blame(entry, problem) for entry in self._entries for problem in entry.problems]
+        known = {name for entry in self._entries for name in entry.names}
+        for name in self._kernel.config.disable:
+            if name not in known:
+                message = _("There is no plugin '{name}' to disable.").format(name=name)
+                found.append(f"{message} {suggest(name, (e.name for e in self._entries))}")
+        return found
+
+    def describe(self) -> list[Plugin]:
+        for hook in self._declared_hooks():
+            if hook != "markscheme_addhooks":
+                self.offers(hook.removeprefix(_PREFIX))
+        public = attrs.fields_dict(Plugin)
+        return [Plugin(**{key: getattr(e, key) for key in public}) for e in self._entries]
+
+    def _discover(self, arguments: Iterable[object]) -> list[_Entry]:
+        entries, packages = [], dict[object, str]()
+        for point in importlib.metadata.entry_points(group="markscheme"):
+            if point.dist not in packages:  # reading a name parses the package's whole metadata
+                packages[point.dist] = point.dist.name if point.dist else point.module
+            entries.append(_Entry(point.name, packages[point.dist], _INSTALLED, point.load))
+        for file in self._kernel.config.plugins:
+            path = (self._kernel.workspace or Path()) / file
+            entries.append(_Entry(path.stem, file, _WORKSPACE, partial(self._import, path)))
+        for plugin in arguments:
+            name = getattr(plugin, "__name__", type(plugin).__name__)
+            entries.append(_Entry(name, "argument", _ARGUMENT, partial(_identity, plugin)))
+        return entries
+
+    def _import(self, path: Path) -> types.ModuleType:
+        # Each kernel gets its own copy, and no bytecode is left in the user's project.
+        module = types.ModuleType(f"markscheme_workspace_{id(self):x}_{len(sys.modules)}")
+        module.__file__ = str(path)
+        sys.modules[module.__name__] = module
+        weakref.finalize(self, sys.modules.pop, module.__name__, None)
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        return module
+
+    def _register(self, entry: _Entry, index: int) -> None:
+        plugin = entry.load()
+        if self._manager.is_registered(plugin):  # installed, and passed as an argument too
+            self._manager.unregister(plugin)
+        try:
+            self._manager.register(plugin, name=str(index))
+        except pluggy.PluginValidationError:
+            self._manager.unregister(plugin)
+            raise
+        if not self._manager.get_hookcallers(plugin):
+            entry.problems.append(_("It has no hook. Mark each with @markscheme.hookimpl."))
+
+    def _declared_hooks(self) -> list[str]:
+        return [name for name, caller in vars(self._manager.hook).items() if caller.has_spec()]
+
+    def _report_unknown_hooks(self) -> None:
+        known = self._declared_hooks()
+        for name, caller in vars(self._manager.hook).items():
+            for found in caller.get_hookimpls():
+                if not caller.has_spec() and not found.optionalhook:
+                    message = _("There is no hook '{name}'.").format(name=name)
+                    entry = self._entries[int(found.plugin_name)]
+                    entry.problems.append(f"{message} {suggest(name, known)}")
+
+    def _implementations(self, hook: str, **arguments: Any) -> list[tuple[_Entry, Any]]:
+        """Each plugin's hook, ready to call on its own, nearest the user first."""
+        caller = getattr(self._manager.hook, _PREFIX + hook, None)
+        return [
+            (
+                self._entries[int(found.plugin_name)],
+                partial(found.function, *(arguments.get(name) for name in found.argnames)),
+            )
+            for found in reversed(caller.get_hookimpls() if caller else [])
+        ]
+
+    def _collect(self, hook: str) -> dict[str, Any]:
+        offered: dict[str, Any] = {}
+        owners: dict[str, _Entry] = {}
+        found = self._implementations(hook, kernel=self._kernel)
+        for entry, function in sorted(found, key=lambda pair: -pair[0].rank):
+            for name, value in self._guard(entry, partial(_call_hook, function), hook) or ():
+                entry.offers.setdefault(hook, []).append(name)
+                if (owner := owners.setdefault(name, entry)) is entry:
+                    offered[name] = value
+                elif owner.rank > entry.rank:
+                    owner.replaces.append(f"{hook}: {name}, from {entry}")
+                else:
+                    offered.pop(name, None)  # picking one could silently change what passes
+                    message = _("It and {other} both offer '{name}' in {hook}. Disable one.")
+                    self._fail(entry, message.format(other=owner, name=name, hook=hook), hook)
+        return offered
+
+    def _guard(self, entry: _Entry, work: Callable[[], Any], hook: str = "") -> Any:
+        try:
+            return work()
+        except PLUGIN_FAULTS as error:
+            where = _("{hook} failed:").format(hook=_PREFIX + hook) if hook else _("Not loaded:")
+            self._fail(entry, f"{where} {describe_error(error)}", hook)
+            return None
+
+    def _fail(self, entry: _Entry, problem: str, hook: str) -> None:
+        entry.problems.append(problem)
+        self._failed_hooks.setdefault(hook, []).append(_blame(entry, problem))
+
+
+def _identity(plugin: object) -> object:
+    return plugin
+
+
+def _call_hook(function: Callable[[], Any]) -> list[tuple[str, Any]]:
+    offers = function()
+    if offers is not None and not isinstance(offers, Mapping):
+        raise TypeError(_("A hook returns a dict from names to what it offers."))
+    return list((offers or {}).items())
+
+
+def _blame(entry: _Entry, problem: str) -> str:
+    return _("Plugin {plugin}: {problem}").format(plugin=entry, problem=problem)

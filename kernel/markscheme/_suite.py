@@ -1,0 +1,135 @@
+"""What is tested: suites, cases, checks and the rule that a run must meet."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+
+from ._data import as_tuple, fingerprint, many
+from ._errors import Problem
+
+Scope = Literal["fail", "warn", "info"]
+
+
+@attrs.frozen
+class Check:
+    """A scorer's name with its options. With no `threshold`, the scorer's default applies, or 1."""
+
+    scorer: str
+    options: Mapping[str, Any] = attrs.field(factory=dict)
+    threshold: float | None = attrs.field(default=None, kw_only=True)
+    weight: float = attrs.field(default=1.0, kw_only=True)
+    negate: bool = attrs.field(default=False, kw_only=True)
+    line: int | None = attrs.field(default=None, kw_only=True, eq=False)
+
+
+@attrs.frozen
+class Turn:
+    """One message of a conversation, with the checks on the answer to it."""
+
+    prompt: str
+    expected: str = attrs.field(default="", kw_only=True)
+    checks: Sequence[Check] = many(kw_only=True)
+
+
+@attrs.frozen
+class Case:
+    """A prompt and how its answer is judged.
+
+    `turns` follow the prompt, if there is one, in the same conversation; the case's own checks
+    apply to the last answer. A case with `skip` is counted and not run. One with `problem` misses
+    for that reason without reaching the agent, and the other cases still run.
+    """
+
+    id: str
+    prompt: str = ""
+    expected: str = attrs.field(default="", kw_only=True)
+    checks: Sequence[Check] = many(kw_only=True)
+    scope: Scope = attrs.field(default="fail", kw_only=True)
+    name: str = attrs.field(default="", kw_only=True)
+    tags: Sequence[str] = many(kw_only=True)
+    criteria: str = attrs.field(default="", kw_only=True)
+    turns: Sequence[Turn] = many(kw_only=True)
+    vars: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
+    metadata: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
+    skip: str = attrs.field(default="", kw_only=True)
+    problem: str = attrs.field(default="", kw_only=True)
+    file: str | None = attrs.field(default=None, kw_only=True, eq=False)
+    line: int | None = attrs.field(default=None, kw_only=True, eq=False)
+
+
+@attrs.frozen(kw_only=True)
+class PassRule:
+    """What each agent must reach on the `fail`-scoped cases. All that are set must hold."""
+
+    every_case: bool = True
+    min_score: float | None = None
+    min_cases_passed: int | None = None
+    min_attempts_passed: float = 1.0
+    no_regression_vs_current: bool = False
+    tolerance: float = 0.0
+
+
+@attrs.frozen
+class Suite:
+    """A named set of cases with a pass rule.
+
+    `checks` apply to every case. `settings` are keys that plugins act on, so they count toward the
+    fingerprint; `metadata` is only kept. `lines` gives the line of each top-level key in the file.
+    """
+
+    name: str
+    cases: Sequence[Case] = many()
+    description: str = attrs.field(default="", kw_only=True)
+    agents: Sequence[str] = many(kw_only=True)
+    skills: Sequence[str] = many(kw_only=True)
+    allow: Sequence[str] = many(kw_only=True)
+    checks: Sequence[Check] = many(kw_only=True)
+    pass_rule: PassRule = attrs.field(factory=PassRule, kw_only=True)
+    timeout_seconds: float = attrs.field(default=7200.0, kw_only=True)
+    settings: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
+    metadata: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
+    problems: Sequence[Problem] = many(kw_only=True)
+    warnings: Sequence[Problem] = many(kw_only=True)
+    path: Path | None = attrs.field(default=None, kw_only=True, eq=False)
+    lines: Mapping[str, int] = attrs.field(factory=dict, kw_only=True, eq=False)
+
+    def select(self, cases: Iterable[str] = (), tags: Iterable[str] = ()) -> Sequence[Case]:
+        """Return the cases that have one of these IDs and one of these tags; none means any."""
+        ids, wanted = set(as_tuple(cases)), {tag.casefold() for tag in as_tuple(tags)}
+        return [
+            case
+            for case in self.cases
+            if (not ids or case.id in ids)
+            and (not wanted or any(tag.casefold() in wanted for tag in case.tags))
+        ]
+
+    def steps(self, case: Case) -> Sequence[Case]:
+        """Return `case` as its scorers see it at each turn: that prompt, expectation and checks."""
+        if not case.turns:
+            if not self.checks:
+                return [case]
+            return [attrs.evolve(case, checks=(*self.checks, *case.checks))]
+        *earlier, last = [Turn(case.prompt), *case.turns] if case.prompt else case.turns
+        checks = (*self.checks, *case.checks, *last.checks)
+        final = Turn(last.prompt, expected=last.expected or case.expected, checks=checks)
+        return [
+            attrs.evolve(case, prompt=turn.prompt, expected=turn.expected, checks=turn.checks)
+            for turn in (*earlier, final)
+        ]
+
+
+def case_fingerprint(suite: Suite, case: Case) -> str:
+    """Hash what decides a case's result. Its name, tags and place in a file don't."""
+    steps = [
+        (step.prompt, step.expected, [_check_identity(check) for check in step.checks])
+        for step in suite.steps(case)
+    ]
+    rest = (case.scope, case.criteria, case.vars, case.metadata, bool(case.skip), case.problem)
+    return fingerprint(case.id, steps, *rest)
+
+
+def _check_identity(check: Check) -> tuple[Any, ...]:
+    threshold = None if check.threshold is None else float(check.threshold)
+    return check.scorer, check.options, threshold, float(check.weight), check.negate

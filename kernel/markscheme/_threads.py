@@ -1,0 +1,62 @@
+"""Crossing between plain and async code. Threads are daemons, so a blocked one holds up no exit."""
+
+import asyncio
+import concurrent.futures
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from ._errors import AttemptError, describe_error
+
+T = TypeVar("T")
+
+
+async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Await an `async def` on the loop, and run a plain `def` in a worker thread."""
+    try:
+        if inspect.iscoroutinefunction(function):
+            return await function(*args, **kwargs)
+        value = await asyncio.wrap_future(start_thread(lambda: function(*args, **kwargs)))
+        return await value if inspect.iscoroutine(value) else value
+    except SystemExit as error:  # asyncio would let it end the loop, and the process
+        raise AttemptError("exit", describe_error(error)) from None
+
+
+def start_thread(work: Callable[[], T]) -> concurrent.futures.Future[T]:
+    future: concurrent.futures.Future[T] = concurrent.futures.Future()
+
+    def settle() -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            future.set_result(work())
+        except StopIteration as error:  # an asyncio future can't hold one, and would hang
+            future.set_exception(RuntimeError(describe_error(error)))
+        except BaseException as error:
+            future.set_exception(error)
+
+    context = contextvars.copy_context()
+    threading.Thread(target=context.run, args=(settle,), name="markscheme", daemon=True).start()
+    return future
+
+
+def run_blocking(work: Callable[[], Awaitable[T]], interrupt: Callable[[], None]) -> T:
+    """Run `work` on a loop of its own, so the caller's thread may already have one."""
+    outcome: concurrent.futures.Future[T] = concurrent.futures.Future()
+
+    async def main() -> None:
+        # Settled inside the loop: closing it can wait on a plugin's blocked threads.
+        try:
+            outcome.set_result(await work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    try:
+        start_thread(lambda: asyncio.run(main()))
+        return outcome.result()
+    except KeyboardInterrupt:
+        interrupt()
+        concurrent.futures.wait([outcome], timeout=2)
+        raise

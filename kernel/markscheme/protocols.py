@@ -1,0 +1,145 @@
+"""What the kernel asks of the objects that plugins offer. Nothing needs to inherit from these.
+
+A method that returns `Eventually` may be `async def`, which runs on the loop, or a plain `def`,
+which runs in a worker thread. Members that a docstring calls optional may be left out.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
+
+from ._agent import Agent
+from ._answer import Answer, Score
+from ._chat import ChatReply, ModelCall
+from ._events import Event
+from ._filters import Filtered
+from ._result import Job, Result
+from ._run import Run
+from ._suite import Case, Suite
+
+if TYPE_CHECKING:
+    from ._context import Context
+
+__all__ = [
+    "AgentSource",
+    "Backend",
+    "Executor",
+    "Filter",
+    "Parser",
+    "Policy",
+    "Prices",
+    "Recorder",
+    "Runner",
+    "Scorer",
+    "Send",
+    "Store",
+]
+
+T = TypeVar("T")
+Eventually: TypeAlias = T | Awaitable[T]
+Send: TypeAlias = Callable[[str], Awaitable[Answer]]
+
+
+class Parser(Protocol):
+    """Reads files with these suffixes. Optional: `write(suite, path)`."""
+
+    @property
+    def suffixes(self) -> Sequence[str]: ...
+
+    def read(self, path: Path) -> Suite:
+        """Return as much as could be read, with each fault in `Suite.problems`."""
+
+
+class AgentSource(Protocol):
+    """Finds agents by name. Optional: `skill(name) -> Skill | None` and `skill_names()`."""
+
+    def agent_names(self) -> Iterable[str]: ...
+
+    def agent(self, name: str) -> Agent | None: ...
+
+
+class Runner(Protocol):
+    """Gets an agent's answers.
+
+    Optional: `calls_model = True` if it calls the agent's model, and `prepare(agent, context)`,
+    which runs before the first attempt and raises if none could succeed.
+    """
+
+    def start(
+        self, agent: Agent, case: Case, context: "Context"
+    ) -> AbstractAsyncContextManager[Send]:
+        """Open one attempt. It stays open while it is scored. `case` has no expected answer."""
+
+
+class Backend(Protocol):
+    """Reaches models. `chat` takes a `ChatRequest`, and gets `context` too if it names it.
+
+    Optional: `embed(request) -> EmbedReply`, likewise; `prepare(model, use, context)`, which runs
+    before the first attempt; `vendor`, whose list prices apply; and `free = True`.
+    """
+
+    @property
+    def chat(self) -> Callable[..., Eventually[ChatReply]]: ...
+
+
+class Scorer(Protocol):
+    """Gives an answer a value from 0 to 1. Raising makes the result an `error`.
+
+    Optional: `default_threshold`; `needs_expected = True`; `validate(case)`, which yields a
+    `Problem` for each thing that the case lacks; `chat_model` or `embedding_model`, the model or
+    role that it calls; and `prepare(context)`, which runs before the first attempt.
+    """
+
+    def score(self, case: Case, answer: Answer, context: "Context") -> Eventually[Score]: ...
+
+
+class Filter(Protocol):
+    """Hides text. One that raises withholds the text.
+
+    Optional: `screen(text, stage, context) -> Eventually[Filtered]`, which may be slow and may
+    block. It sees the stages `prompt`, `tool_call`, `tool_result` and `answer`.
+    """
+
+    def mask(self, text: str) -> Filtered:
+        """Runs on the loop for every text on its way out, masked or not, so it must be quick."""
+
+
+class Prices(Protocol):
+    def cost(self, call: ModelCall) -> float | None:
+        """Return USD, or None if this source doesn't know."""
+
+
+class Policy(Protocol):
+    """Raises `AttemptError` to refuse a call; with `fatal=True` that ends the run.
+
+    Optional: `before_run(start, calls, context)`, with a `ModelCall` for each model that the run
+    declares, and `after_call(call, context)`, which follows every call that this one let through.
+    """
+
+    def before_call(self, call: ModelCall, context: "Context") -> Eventually[None]: ...
+
+
+class Executor(Protocol):
+    """Moves a job to where `kernel.attempt` runs it. Optional: `prepare(agents, context)`."""
+
+    def attempt(self, job: Job, context: "Context") -> Eventually[Result]: ...
+
+
+class Recorder(Protocol):
+    """Gets each run's events in order, masked. One that raises fails the run.
+
+    If that happens on the last event, the others get a second `RunFinished`, which stands.
+    """
+
+    def record(self, event: Event) -> Eventually[None]: ...
+
+
+class Store(Protocol):
+    """Reads past runs. Optional: `read(path)`, which returns the runs in a log file."""
+
+    def runs(self, suite: str | None) -> Iterable[Run]:
+        """Yield the workspace's runs, or one suite's, newest first."""
+
+    def find(self, prefix: str) -> Sequence[Run]:
+        """Return the runs whose ID starts with `prefix`."""

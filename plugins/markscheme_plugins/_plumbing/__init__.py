@@ -1,0 +1,1 @@
+"""What several built-in plugins share. None of it is public."""

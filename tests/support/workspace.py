@@ -1,0 +1,60 @@
+"""A project folder for a test to fill, and to run the real command in."""
+
+import json
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import markscheme as ms
+
+ROOT = Path(__file__).parents[2]
+COMMAND = str(Path(sys.executable).with_name("markscheme"))
+
+
+class Workspace:
+    def __init__(self, path):
+        self.path = path
+        path.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name, content):
+        """Write bytes as they are, or text with its common indent and first line break removed."""
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            content = textwrap.dedent(content).removeprefix("\n").encode()
+        path.write_bytes(content)
+        return path
+
+    def kernel(self, **options):
+        return ms.Kernel(self.path, **options)
+
+    def cli(self, *arguments, **options):
+        command = [COMMAND, *map(str, arguments)]
+        options = {"cwd": self.path, "timeout": 120, **options}
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+        assert "Traceback" not in done.stdout + done.stderr, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        done = self.cli(*arguments, "--json", **options)
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    def spawn(self, *arguments):
+        return subprocess.Popen(
+            [COMMAND, *map(str, arguments)],
+            cwd=self.path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
