@@ -1,0 +1,76 @@
+"""A Markdown file: optional YAML between two `---` lines, then the body."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+if TYPE_CHECKING:
+    from ._yaml import Document
+
+T = TypeVar("T")
+
+# Not str.splitlines, which also breaks at form feeds and other characters that a case may hold.
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def split_lines(text: str) -> list[str]:
+    """Return the lines, each with its line end."""
+    return _LINE.findall(text)
+
+
+@attrs.frozen
+class FrontMatter:
+    """The keys, and the index of the line where the body starts. `problems` grows as it is read."""
+
+    keys: dict[str, Any] = attrs.Factory(dict)
+    body_start: int = 0
+    problems: list[ms.Problem] = attrs.Factory(list)
+    _document: "Document | None" = None
+
+    def line(self, *path: str | int) -> int | None:
+        return self._document.line(*path) if self._document else None
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        """Return a key's value as a `kind`; None if it is absent, empty or a problem."""
+        if self._document is None or self.keys.get(key) is None:
+            return None
+        return self._document.convert(self.keys[key], kind, key)
+
+    def names(self, key: str) -> list[str]:
+        """Return a list of names, which may also be written `a, b`."""
+        if isinstance(written := self.keys.get(key), str):
+            return [name for part in written.split(",") if (name := part.strip())]
+        return self.get(key, list[str]) or []
+
+    def reject(self, key: str, value: object, message: str, hint: str) -> None:
+        """Note a problem with a key's value, or with one item of it."""
+        items = self.keys.get(key)
+        path = [items.index(value)] if isinstance(items, list) and value in items else []
+        line = self.line(key, *path)
+        self.problems.append(ms.Problem(message, hint, line=line, field=key, value=str(value)))
+
+
+def read_front_matter(lines: Sequence[str], limits: ms.Limits) -> FrontMatter:
+    start = next((index for index, line in enumerate(lines) if line.strip()), None)
+    if start is None or lines[start].strip() != "---":
+        return FrontMatter()
+    closing = (i for i in range(start + 1, len(lines)) if lines[i].rstrip() in ("---", "..."))
+    if (end := next(closing, None)) is None:
+        message, hint = _("The front matter is never closed."), _("End it with a line of '---'.")
+        return FrontMatter({}, start + 1, [ms.Problem(message, hint, line=start + 1, value="---")])
+
+    from ._yaml import load
+
+    text = "".join(line.rstrip("\r\n") + "\n" for line in lines[start + 1 : end])
+    document = load(text, limits, first_line=start + 2)
+    if not isinstance(document.data, dict | None):
+        message = _("The front matter must be keys with values.")
+        hint = _("Write 'key: value', with a space after the colon.")
+        document.problems.append(ms.Problem(message, hint, line=start + 2))
+    keys = document.data if isinstance(document.data, dict) else {}
+    return FrontMatter(keys, end + 1, document.problems, document)
