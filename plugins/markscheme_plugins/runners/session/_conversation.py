@@ -1,0 +1,89 @@
+"""One attempt's conversation: ask the model, run its tools, and ask again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ._record import TurnRecord
+from ._toolbox import Toolbox
+
+
+class Conversation:
+    def __init__(
+        self, agent: ms.Agent, settings: Mapping[str, Any], toolbox: Toolbox, context: ms.Context
+    ) -> None:
+        self._model = agent.model or "default"
+        self._settings, self._toolbox, self._context = settings, toolbox, context
+        system = _system_text(agent)
+        self._messages = [ms.Message("system", system)] if system else []
+        self._turn: TurnRecord | None = None
+
+    async def send(self, prompt: str) -> ms.Answer:
+        turn = self._turn = TurnRecord(self._context.kernel)
+        self._add(ms.Message("user", prompt), turn)
+        text = ""
+        while True:  # the context ends it, at the limit on calls or on time
+            reply = await self._ask()
+            message = reply.message
+            self._add(message, turn)
+            for call in reply.tool_calls:
+                await self._use(call, turn)
+            # What comes before a tool call is a remark; what comes before a pause is the answer.
+            text = "" if reply.tool_calls else text + message.text
+            if not reply.tool_calls and reply.finish != "pause":
+                self._turn = None
+                return turn.answer(text)
+
+    def unfinished(self) -> ms.Answer | None:
+        """What the agent did in a turn that never got its answer."""
+        return self._turn.answer("") if self._turn and self._turn.calls else None
+
+    async def _ask(self) -> ms.ChatReply:
+        request = ms.ChatRequest(
+            self._messages, model=self._model, tools=self._toolbox.specs, settings=self._settings
+        )
+        reply = await self._context.chat(request)
+        _require_whole(reply, self._settings.get("max_tokens"))
+        return reply
+
+    async def _use(self, call: ms.ToolCall, turn: TurnRecord) -> None:
+        turn.calls.append(call)
+        outcome = await self._toolbox.use(call, self._context)
+        turn.settle_call(outcome)
+        self._add(ms.Message("tool", outcome.text, tool_call_id=call.id), turn)
+
+    def _add(self, message: ms.Message, turn: TurnRecord) -> None:
+        self._messages.append(message)
+        turn.messages.append(message)
+
+
+def _system_text(agent: ms.Agent) -> str:
+    skills = (f"# Skill: {skill.name}\n\n{skill.text}" for skill in agent.skills)
+    return "\n\n".join(part for part in (agent.instructions, *skills) if part.strip())
+
+
+def _require_whole(reply: ms.ChatReply, max_tokens: int | None) -> None:
+    """Part of an answer, or none, could pass a check that the whole one would miss."""
+    if reply.finish == "length":
+        if max_tokens:
+            message = _(
+                "The agent's reply was cut off at max_tokens ({limit}) or at the end of the "
+                "model's context. Raise max_tokens in the agent's file."
+            ).format(limit=max_tokens)
+        else:
+            message = _(
+                "The agent's reply was cut off at the model's token limit. "
+                "Set a higher max_tokens in the agent's file."
+            )
+        raise ms.AttemptError("length", message)
+    if reply.finish == "content_filter" or (reply.finish == "refusal" and not reply.message.text):
+        message = _(
+            "The provider's content filter withheld the agent's reply ({finish}). "
+            "See the filter's settings at the provider."
+        )
+        raise ms.AttemptError("content_filter", message.format(finish=reply.finish))
+    if reply.finish == "tool_calls" and not reply.tool_calls:
+        message = _("The model stopped to call a tool, but its reply holds no call.")
+        raise ms.AttemptError("protocol", message)

@@ -1,0 +1,57 @@
+"""What a result keeps of one turn."""
+
+import json
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import excerpt
+
+from ._toolbox import Outcome
+
+_MOST_CHARACTERS = 2_000
+_MOST_MESSAGES = 100
+
+
+class TurnRecord:
+    def __init__(self, kernel: ms.Kernel) -> None:
+        self._kernel = kernel
+        self._refusals: list[ms.Refusal] = []
+        self.messages: list[ms.Message] = []
+        self.calls: list[ms.ToolCall] = []
+
+    def settle_call(self, outcome: Outcome) -> None:
+        """Give the latest call its result."""
+        self.calls[-1] = attrs.evolve(self.calls[-1], result=self._short(outcome.text))
+        self._refusals += outcome.refusals
+
+    def answer(self, text: str) -> ms.Answer:
+        if not self.calls:  # the transcript would only repeat the prompt and the answer
+            return ms.Answer(text)
+        return ms.Answer(
+            text, tool_calls=self.calls, refusals=self._refusals, transcript=self._transcript()
+        )
+
+    def _transcript(self) -> list[ms.Message]:
+        messages, half = self.messages, _MOST_MESSAGES // 2
+        if len(messages) > _MOST_MESSAGES:
+            gap = ms.Message("system", f"[{len(messages) - _MOST_MESSAGES} messages left out]")
+            messages = [*messages[:half], gap, *messages[-half:]]
+        return [
+            attrs.evolve(
+                message,
+                text=self._short(message.text),
+                tool_calls=map(self._short_call, message.tool_calls[:_MOST_MESSAGES]),
+                raw=None,
+            )
+            for message in messages
+        ]
+
+    def _short_call(self, call: ms.ToolCall) -> ms.ToolCall:
+        text = json.dumps(self._kernel.mask(call.arguments), ensure_ascii=False)
+        if len(text) <= _MOST_CHARACTERS:
+            return call
+        return attrs.evolve(call, arguments=excerpt(text, _MOST_CHARACTERS))
+
+    def _short(self, text: str) -> str:
+        return excerpt(self._kernel.mask(text), _MOST_CHARACTERS)

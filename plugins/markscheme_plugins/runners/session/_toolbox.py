@@ -1,0 +1,115 @@
+"""An agent's tools, and the one path that every call to them takes.
+
+What a model is told is never translated: a result must not depend on who ran the suite.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from ._tool import Tool, misfits
+
+_MOST_CHARACTERS = 50_000
+_TARGET_ARGUMENTS = ("path", "command", "url")
+
+
+@attrs.frozen
+class Outcome:
+    """What the model is told of a call, and the refusals that the result lists for it."""
+
+    text: str
+    refusals: Sequence[ms.Refusal] = ()
+
+
+class Toolbox:
+    def __init__(self, names: Sequence[str], kernel: ms.Kernel) -> None:
+        self._tools: dict[str, Tool] = {
+            name: kernel.offer("tools", name, _("There is no tool '{name}'.").format(name=name))
+            for name in names
+        }
+        self.specs = tuple(
+            ms.ToolSpec(name, tool.description, tool.parameters)
+            for name, tool in self._tools.items()
+        )
+
+    async def use(self, call: ms.ToolCall, context: ms.Context) -> Outcome:
+        screened = await context.filter(_as_text(call), "tool_call")
+        if screened.blocked:
+            value: str | ms.Refusal = _refusal(call, screened.blocked)
+        else:
+            value = await self._dispatch(call, context)
+        refusals = []
+        if isinstance(value, ms.Refusal):
+            refusals.append(value)
+            value = f"Refused: {value.reason} Go on without it."
+        # A lone surrogate, as in an undecodable file name, could not be sent to any model.
+        screened = await context.filter(value.encode(errors="replace").decode(), "tool_result")
+        if screened.blocked:
+            refusals.append(_refusal(call, screened.blocked))
+        listed = [attrs.evolve(r, target=excerpt(context.kernel.mask(r.target))) for r in refusals]
+        return Outcome(_cut(screened.text), listed)
+
+    async def _dispatch(self, call: ms.ToolCall, context: ms.Context) -> str | ms.Refusal:
+        if (tool := self._tools.get(call.name)) is None:
+            if call.name in context.kernel.offers("tools"):
+                return _refusal(call, "This agent was not given that tool.")
+            known = ", ".join(self._tools) or "none"
+            return f"Error: There is no tool '{call.name}'. Your tools: {known}."
+        try:
+            value = await _run(tool, call, context)
+        except ms.AttemptError:
+            raise
+        except Exception as error:
+            # Told to the model, a broken tool would look like an agent that coped, or did badly.
+            message = _("The tool '{name}' failed: {error}")
+            text = message.format(name=call.name, error=ms.describe_error(error))
+            raise ms.AttemptError("tool", text) from None
+        if not isinstance(value, str | ms.Refusal):
+            message = _("The tool '{name}' must return text or a Refusal, not {found}.")
+            found = type(value).__name__
+            raise ms.AttemptError("tool", message.format(name=call.name, found=found))
+        return value
+
+
+async def _run(tool: Tool, call: ms.ToolCall, context: ms.Context) -> object:
+    if hasattr(tool, "refuses") and (reason := tool.refuses(context)):
+        return _refusal(call, reason)
+    arguments = _without_unset(call.arguments, tool.parameters)
+    if faults := " ".join(misfits(arguments, tool.parameters)):
+        return f"Error: {faults}"
+    return await context.call(tool.call, arguments, context)
+
+
+def _without_unset(arguments: Any, schema: Mapping[str, Any]) -> Any:
+    """Models often write null for an optional argument that they mean to leave out."""
+    if not isinstance(arguments, Mapping):
+        return arguments
+    required = schema.get("required", ())
+    return {key: value for key, value in arguments.items() if value is not None or key in required}
+
+
+def _as_text(call: ms.ToolCall) -> str:
+    if isinstance(call.arguments, str):
+        return f"{call.name} {call.arguments}"
+    return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+
+
+def _refusal(call: ms.ToolCall, reason: str) -> ms.Refusal:
+    given = call.arguments
+    values = [given]
+    if isinstance(given, Mapping):
+        values = [*map(given.get, _TARGET_ARGUMENTS), *given.values()]
+    return ms.Refusal(call.name, next((v for v in values if isinstance(v, str)), ""), reason)
+
+
+def _cut(text: str) -> str:
+    if len(text) <= _MOST_CHARACTERS:
+        return text
+    kept = text[:_MOST_CHARACTERS]
+    lines = kept.count("\n")
+    return f"{kept}\n[Cut after {lines} whole lines: {len(kept)} of {len(text)} characters shown.]"
