@@ -1,0 +1,212 @@
+"""HTTP requests with a deadline and a bound on the reply, over connections kept for a run.
+
+An httpx client rescans its whole pool on every request, which at 64 requests in flight costs
+several times the request itself. So each request borrows a bare transport from a free list. A bare
+transport keeps no cookies and follows no redirect, so credentials reach only the host asked for.
+"""
+
+import asyncio
+import contextlib
+import ssl
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+if TYPE_CHECKING:
+    import httpx
+
+_CONNECT_SECONDS = 15.0
+_USUAL_HEADERS = {"user-agent": "markscheme", "accept-encoding": "identity"}
+
+
+@attrs.frozen
+class Reply:
+    """A whole reply, of any status. `headers` ignores letter case."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+async def fetch(
+    context: ms.Context,
+    method: str,
+    url: str,
+    *,
+    headers: Mapping[str, str],
+    body: bytes | None = None,
+    seconds: float,
+    most_bytes: int,
+) -> Reply:
+    """Send one request, or raise `connection`, `timeout`, `request` or `protocol`.
+
+    Header names are in lower case. An error names the host, and no header or other part of the URL.
+    """
+    scheme, host = urlsplit(url).scheme, host_of(url)
+    pool = await context.resource((_Pool, scheme, host), partial(_open, context, scheme, host))
+    return await pool.fetch(method, url, headers, body, seconds, most_bytes)
+
+
+def host_of(url: str) -> str:
+    """Return the host and port, which are safe to show."""
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+@attrs.define
+class _Pool:
+    """The transports to one origin. Each holds at most one connection."""
+
+    _host: str
+    _new_transport: Callable[[], "httpx.AsyncHTTPTransport"]
+    _idle: list["httpx.AsyncHTTPTransport"] = attrs.Factory(list)
+
+    async def fetch(
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        seconds: float,
+        most_bytes: int,
+    ) -> Reply:
+        import httpx
+
+        transport = self._idle.pop() if self._idle else self._new_transport()
+        # Shorter than the deadline, so that a stall while connecting is named as one.
+        timeouts = {"timeout": {"connect": min(_CONNECT_SECONDS, seconds * 0.9)}}
+        response = None
+        try:
+            async with asyncio.timeout(seconds):
+                request = httpx.Request(
+                    method,
+                    _parse(url),
+                    headers={**_USUAL_HEADERS, **headers},
+                    content=body,
+                    extensions=timeouts,
+                )
+                response = await transport.handle_async_request(request)
+                content = await self._read(response, most_bytes)
+        except BaseException as error:
+            await transport.aclose()
+            if isinstance(error, TimeoutError):
+                raise self._stalled(seconds, replying=response is not None) from None
+            if isinstance(error, httpx.RequestError | httpx.InvalidURL | ssl.SSLError):
+                raise self._failed(error) from None
+            raise
+        self._idle.append(transport)
+        return Reply(response.status_code, response.headers, content)
+
+    async def close(self) -> None:
+        while self._idle:
+            await self._idle.pop().aclose()
+
+    async def _read(self, response: "httpx.Response", most_bytes: int) -> bytes:
+        content = bytearray()
+        async for chunk in response.aiter_bytes():
+            content += chunk
+            if len(content) > most_bytes:
+                message = _("The reply from {host} is over the limit of {limit:,} bytes.")
+                raise ms.AttemptError("protocol", message.format(host=self._host, limit=most_bytes))
+        return bytes(content)
+
+    def _stalled(self, seconds: float, *, replying: bool) -> ms.AttemptError:
+        if replying:
+            message = _("{host} began a reply and did not finish it within {seconds:g} s.")
+        else:
+            message = _("{host} took the connection and sent no reply within {seconds:g} s.")
+        message = message.format(host=self._host, seconds=seconds)
+        return ms.AttemptError("timeout", message, retry=True)
+
+    def _failed(self, error: Exception) -> ms.AttemptError:
+        import httpx
+
+        kind, retry = "connection", True
+        if isinstance(error, httpx.LocalProtocolError | httpx.InvalidURL):
+            # The library's own words would quote the header, which may be a key.
+            kind, retry = "request", False
+            message = _("The request to {host} has a URL or a header that can't be sent.")
+        elif isinstance(error, httpx.ConnectTimeout):
+            kind, message = "timeout", _("Connecting to {host} took too long.")
+        elif "CERTIFICATE_VERIFY_FAILED" in str(error):
+            retry = False
+            message = _(
+                "The certificate of {host} is not trusted: {error}. "
+                "For a private authority, set SSL_CERT_FILE."
+            )
+        elif isinstance(error, httpx.ProxyError):
+            message = _("The proxy refused a connection to {host}: {error}.")
+        elif isinstance(error, httpx.ConnectError):
+            message = _("Can't connect to {host}: {error}. Check the address, and that it is up.")
+        else:
+            message = _("The connection to {host} broke: {error}.")
+        reason = str(error).rstrip(".") or type(error).__name__
+        return ms.AttemptError(kind, message.format(host=self._host, error=reason), retry=retry)
+
+
+@contextlib.asynccontextmanager
+async def _open(context: ms.Context, scheme: str, host: str) -> AsyncIterator[_Pool]:
+    proxy = await context.call(_proxy_for, scheme, host)
+    import httpx
+
+    secure_proxy = proxy is not None and proxy.startswith("https:")
+    try:
+        if scheme == "https" or secure_proxy:
+            tls = await context.once(httpx.create_ssl_context, httpx.create_ssl_context)
+        else:
+            # Never used, but without one every transport would load the certificates.
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    except OSError as error:
+        message = _("The certificates can't be read: {error}. Check SSL_CERT_FILE.")
+        raise ms.AttemptError("connection", message.format(error=error), fatal=True) from None
+    try:
+        via = httpx.Proxy(proxy, ssl_context=tls if secure_proxy else None) if proxy else None
+        new_transport = partial(httpx.AsyncHTTPTransport, verify=tls, proxy=via)
+        pool = _Pool(host, new_transport, [await context.call(new_transport)])
+    except (ValueError, ImportError, httpx.InvalidURL):
+        message = _(
+            "The proxy for {host} can't be used. Check HTTP_PROXY, HTTPS_PROXY and ALL_PROXY; "
+            "a SOCKS proxy needs the package socksio."
+        )
+        raise ms.AttemptError("connection", message.format(host=host), fatal=True) from None
+    try:
+        yield pool
+    finally:
+        await pool.close()
+
+
+def _proxy_for(scheme: str, host: str) -> str | None:
+    """Return the proxy that the environment names. It blocks, so it also does the slow import."""
+    _import_httpx()
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies = getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    # NO_PROXY lists a host with its port or without, and an IPv6 address without brackets.
+    if not proxy or proxy_bypass(host) or proxy_bypass(urlsplit(f"//{host}").hostname or ""):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _import_httpx() -> None:
+    """Import httpx without its optional command line, whose click, pygments and rich double it."""
+    if "httpx" in sys.modules:
+        return
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    try:
+        import httpx  # noqa: F401
+    finally:
+        sys.modules.pop("httpx._main", None)
+
+
+@lru_cache(maxsize=64)
+def _parse(url: str) -> "httpx.URL":
+    import httpx
+
+    return httpx.URL(url)

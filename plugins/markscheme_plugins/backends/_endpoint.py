@@ -1,0 +1,122 @@
+"""One JSON call to a model server, with every failure as an `AttemptError` that is safe to show."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+from markscheme_plugins._plumbing.http import Reply, fetch, host_of
+
+from ._failures import Failure, retry_after
+
+T = TypeVar("T")
+
+_MOST_REPLY_BYTES = 32_000_000
+_MOST_QUOTED = 400
+# Shorter values are placeholders for servers that ignore the key, and occur in ordinary words.
+_SHORTEST_KEY = 8
+_REQUEST_IDS = ("x-request-id", "request-id", "apim-request-id")
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+class Unusable(Exception):
+    """A reader's word that a reply holds no answer. Its text says why."""
+
+
+class Failed(Exception):
+    """A reader's word that a reply holds an error. Its argument is the part that does."""
+
+
+@attrs.frozen
+class Endpoint:
+    """A URL with its credentials. `keys` has the value of each variable that `headers` drew on."""
+
+    url: str = attrs.field(repr=False)
+    headers: Mapping[str, str] = attrs.field(repr=False)
+    keys: Mapping[str, str] = attrs.field(repr=False)
+    seconds: float
+
+    @property
+    def host(self) -> str:
+        return host_of(self.url)
+
+    async def post(self, body: Any, read: Callable[[Any], T], context: ms.Context) -> T:
+        """Send `body`, and return what `read` makes of the reply's JSON."""
+        reply = await fetch(
+            context,
+            "POST",
+            self.url,
+            headers={"content-type": "application/json", **self.headers},
+            body=self._serialise(body),
+            seconds=self.seconds,
+            most_bytes=_MOST_REPLY_BYTES,
+        )
+        try:
+            data = json.loads(reply.body)
+        except (ValueError, RecursionError):
+            data = reply.body.decode(errors="replace")
+        first = data[0] if isinstance(data, list) and data else data
+        try:
+            if reply.status >= 300 or (isinstance(first, dict) and first.get("error")):
+                raise Failed(data)
+            if not isinstance(data, dict):
+                raise Unusable(_("it is not a JSON object"))
+            return read(data)
+        except Failed as failed:
+            raise self._refused(Failure.read(reply.status, *failed.args), reply, context) from None
+        except Unusable as unusable:
+            message = _("The reply from {host} can't be used, as {reason}: {text}")
+            text = self._quote(reply.body.decode(errors="replace"), context)
+            message = message.format(host=self.host, reason=unusable, text=text)
+            raise ms.AttemptError("protocol", message, retry=True) from None
+
+    def _serialise(self, body: Any) -> bytes:
+        try:
+            # A lone surrogate becomes "?": UTF-8 has none, and servers refuse one that is escaped.
+            return _encode(body).encode(errors="replace")
+        except (TypeError, ValueError) as error:
+            message = _("A setting for {host} is not a JSON value: {error}.")
+            raise ms.AttemptError("request", message.format(host=self.host, error=error)) from None
+
+    def _refused(self, failure: Failure, reply: Reply, context: ms.Context) -> ms.AttemptError:
+        text = self._quote(failure.text, context).rstrip(".")
+        message = _("{host} answered {status}: {text}.").format(
+            host=self.host, status=failure.status, text=text
+        )
+        if hint := self._hint(failure):
+            message += f" {hint}"
+        # It differs for each call, so it comes last, after all that errors of one cause share.
+        if request := next(filter(None, map(reply.headers.get, _REQUEST_IDS)), None):
+            message += " " + _("(request {id})").format(id=self._quote(request, context))
+        return ms.AttemptError(
+            failure.kind,
+            message,
+            fatal=failure.fatal,
+            retry=failure.worth_retrying(reply.headers),
+            retry_after=retry_after(reply.headers),
+        )
+
+    def _hint(self, failure: Failure) -> str:
+        if failure.kind == "auth" and self.keys:
+            return _("Check the key in {variables}.").format(variables=", ".join(self.keys))
+        if failure.kind == "auth":
+            return _("Name the variable that holds your key in the backend's api_key_env.")
+        if failure.kind == "quota":
+            return _("The account is out of quota or credit.")
+        if failure.status == 404:
+            return _("Check the model's name and the backend's base_url.")
+        if 300 <= failure.status < 400:
+            return _("Redirects are not followed. Set base_url to the final address.")
+        return ""
+
+    def _quote(self, text: str, context: ms.Context) -> str:
+        """Make a server's words fit for a message. Some servers repeat the key that they got."""
+        for variable, key in self.keys.items():
+            if len(key) >= _SHORTEST_KEY:
+                text = text.replace(key, f"[{variable}]")
+        shown = excerpt(context.kernel.mask(text.strip()), _MOST_QUOTED)
+        return " ".join(shown.split()) or _("(no text)")

@@ -1,0 +1,113 @@
+"""What a model server's error means: its stable kind, and whether and when to try again."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from datetime import UTC
+from typing import Any
+
+import attrs
+
+_QUOTA_CODES = {
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+    "billing_hard_limit_reached",
+    "billing_error",
+}
+_AUTH_CODES = {"invalid_api_key", "authentication_error"}
+_CONTEXT_CODES = {"context_length_exceeded", "exceed_context_size_error"}
+_FILTER_CODES = {"content_filter", "content_policy_violation"}
+_RATE_CODES = {"rate_limit_exceeded", "rate_limit_error", "slow_down"}
+
+# For servers whose status and codes don't tell. Text about a quota counts only with a 400, as
+# Gemini words a limit per minute like an unpaid bill.
+_QUOTA_TEXT = r"credit balance is too low|reached your specified .*usage limits"
+_AUTH_TEXT = r"api key (not valid|expired)|pass a valid api key"
+_CONTEXT_TEXT = (
+    r"maximum context length|(exceed|larger than).{0,40}context (size|length|window)"
+    r"|context (size|length|window).{0,20}exceeded|prompt is too long"
+    r"|input token count.{0,40}exceeds|too large to process"
+)
+_FILTER_TEXT = r"moderation|flagged"
+_MOST_SEARCHED = 2000
+
+
+@attrs.frozen
+class Failure:
+    """A server's error. `status` is the one in the body where the reply's own said all was well."""
+
+    status: int
+    text: str
+    codes: frozenset[str]
+
+    @classmethod
+    def read(cls, status: int, body: Any) -> "Failure":
+        """Take an error from a body that is an object, a list around one, or text."""
+        error = body[0] if isinstance(body, list) and body else body
+        if isinstance(error, dict):
+            error = error.get("error") or error
+        fields = error if isinstance(error, dict) else {"message": error}
+        code = str(fields.get("code"))
+        if status < 300 and re.fullmatch(r"[45]\d\d", code):
+            status = int(code)
+        text = fields.get("message") or fields.get("detail") or error or ""
+        return cls(status, str(text), frozenset({code, str(fields.get("type"))}))
+
+    @property
+    def kind(self) -> str:
+        """The body decides before the status: an overflow can be a 500, and no credit a 429."""
+        status, codes = self.status, self.codes
+        if codes & _QUOTA_CODES or status == 402 or (status == 400 and self._says(_QUOTA_TEXT)):
+            return "quota"
+        if codes & _FILTER_CODES or (status == 403 and self._says(_FILTER_TEXT)):
+            return "content_filter"
+        if codes & _AUTH_CODES or status in (401, 403) or self._says(_AUTH_TEXT):
+            return "auth"
+        if codes & _RATE_CODES or status == 429:
+            return "rate_limit"
+        if codes & _CONTEXT_CODES or self._says(_CONTEXT_TEXT):
+            return "context_length"
+        if status == 408:
+            return "timeout"
+        return "request" if 300 <= status < 500 and status != 409 else "server"
+
+    @property
+    def fatal(self) -> bool:
+        return self.kind in ("auth", "quota")
+
+    def worth_retrying(self, headers: Mapping[str, str]) -> bool:
+        if self.fatal or self.kind in ("context_length", "content_filter"):
+            return False
+        advice = headers.get("x-should-retry", "").lower()
+        return advice == "true" or (advice != "false" and self.kind != "request")
+
+    def _says(self, pattern: str) -> bool:
+        return re.search(pattern, self.text[:_MOST_SEARCHED], re.IGNORECASE) is not None
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that the server asks for, if it names a time that makes sense."""
+    asked = headers.get("retry-after", "")
+    waits = (_number(headers.get("retry-after-ms", "")) / 1000, _number(asked), _until(asked))
+    return next((wait for wait in waits if 0 <= wait < math.inf), None)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _until(date: str) -> float:
+    from email.utils import parsedate_to_datetime
+
+    try:
+        moment = parsedate_to_datetime(date)
+    except (ValueError, OverflowError):
+        return math.nan
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()

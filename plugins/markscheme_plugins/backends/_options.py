@@ -1,0 +1,61 @@
+"""The addresses, headers and keys that a hosted backend is configured with.
+
+No message here quotes a value: any of them may be a key, pasted in the wrong place.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from urllib.parse import urlencode, urlsplit
+
+import markscheme as ms
+from markscheme.messages import _
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[ -~]*")
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+def read_key(variable: str, host: str) -> str:
+    """Return a variable's value, without the line break that a file or a paste leaves on it."""
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        message = _("{variable} is not set. Set it to your key for {host}.")
+    elif not _HEADER_VALUE.fullmatch(key):
+        message = _("{variable} holds a character that can't be in a key. Copy the key again.")
+    else:
+        return key
+    raise ms.AttemptError("auth", message.format(variable=variable, host=host), fatal=True)
+
+
+def join_url(base_url: str, path: str, query: Mapping[str, str]) -> str:
+    parts = urlsplit(base_url)
+    both = "&".join(filter(None, (parts.query, urlencode(query))))
+    return parts._replace(path=parts.path.rstrip("/") + path, query=both, fragment="").geturl()
+
+
+def check_url(url: str, option: str) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or " " in url or not url.isprintable():
+        message = _("{option} must be a URL such as http://127.0.0.1:8080/v1")
+        raise ValueError(message.format(option=option))
+    if "@" in parts.netloc:
+        message = _("{option} must hold no user or password. Use api_key_env or headers_env")
+        raise ValueError(message.format(option=option))
+
+
+def check_variable(variable: str, option: str) -> None:
+    if not _VARIABLE.fullmatch(variable):
+        message = _("{option} takes the name of an environment variable, not a key or $NAME")
+        raise ValueError(message.format(option=option))
+
+
+def check_headers(headers: Mapping[str, str], option: str) -> None:
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name) or not _HEADER_VALUE.fullmatch(value.strip()):
+            message = _("{option} needs names such as X-Team, and values on one line of ASCII")
+            raise ValueError(message.format(option=option))
