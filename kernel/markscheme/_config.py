@@ -82,7 +82,9 @@ def _read(workspace: Path) -> tuple[Path | None, Mapping[str, Any]]:
     if (path := workspace / "markscheme.toml").exists():
         return path, _parse(path)
     if (path := workspace / "pyproject.toml").exists():
-        return path, _parse(path).get("tool", {}).get("markscheme", {})
+        table = _parse(path).get("tool", {}).get("markscheme")
+        if table is not None:
+            return path, table
     return None, {}
 
 

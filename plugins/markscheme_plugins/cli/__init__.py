@@ -1,0 +1,36 @@
+"""The command line, and the hook through which every command joins it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pluggy
+
+import markscheme as ms
+
+
+class _Hooks:
+    @ms.hookspec
+    def markscheme_commands(self, kernel: ms.Kernel) -> Mapping[str, Any] | None:
+        """Commands by name: a Typer function or app, or its `module:name`, imported when used.
+
+        A parameter of type `typer.Context` has the kernel in `.obj`.
+        """
+
+
+@ms.hookimpl
+def markscheme_addhooks(pluginmanager: pluggy.PluginManager) -> None:
+    pluginmanager.add_hookspecs(_Hooks)
+
+
+@ms.hookimpl
+def markscheme_commands() -> dict[str, str]:
+    return {
+        "init": f"{__name__}._init:init",
+        "list": f"{__name__}._suites:list_",
+        "show": f"{__name__}._suites:show",
+        "check": f"{__name__}._suites:check",
+        "plugins": f"{__name__}._plugins:plugins",
+        "eval": f"{__name__}._eval:eval_",
+        "runs": f"{__name__}._runs:runs",
+        "report": f"{__name__}._runs:report",
+    }

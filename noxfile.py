@@ -1,0 +1,98 @@
+"""The project's commands. `./nox` runs the checks and tests, and `./nox --list` names the rest."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["tests"]
+nox.options.reuse_venv = "yes"
+nox.options.default_venv_backend = "venv"
+
+LOCK = Path("requirements.lock")
+PYPROJECT = nox.project.load_toml("pyproject.toml")
+EXTRAS = ",".join(PYPROJECT["project"]["optional-dependencies"])
+DEVELOPMENT = nox.project.dependency_groups(PYPROJECT, "dev")
+TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+# Linux builds of torch bring these, and the lock leaves them to torch's own pins.
+CUDA_PACKAGES = ("nvidia-", "cuda-", "triton")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run ruff, mypy, import-linter and pytest. Arguments after `--` run only pytest, with them."""
+    install(session, f".[{EXTRAS}]", *DEVELOPMENT)
+    session.env["LLAMA_SERVER"] = llama_server(session)
+    if not session.posargs:
+        session.run("ruff", "check", ".")
+        session.run("ruff", "format", "--check", ".")
+        session.run("mypy")
+        session.run("lint-imports")
+    session.run("pytest", *(session.posargs or ["-n", "auto", "--maxprocesses", "4"]))
+
+
+@nox.session
+def example(session: nox.Session) -> None:
+    """Run the example suite on local models."""
+    install(session, ".[local]")
+    session.run("markscheme", "-C", "docs/examples/support", "eval", *session.posargs)
+
+
+@nox.session
+def benchmark(session: nox.Session) -> None:
+    """Print speed and memory as ratios, with every extra installed."""
+    install(session, f".[{EXTRAS}]")
+    session.run("python", "tests/benchmarks/run.py", *session.posargs)
+
+
+@nox.session
+def lock(session: nox.Session) -> None:
+    """Write requirements.lock anew. `-- --upgrade` moves to newer releases."""
+    session.install("uv")
+    session.run(
+        *("uv", "pip", "compile", "pyproject.toml", "--all-extras", "--group", "dev", "--quiet"),
+        *("--universal", "--python-version", "3.11", "--no-header", "--no-annotate"),
+        *("--output-file", str(LOCK), *session.posargs),
+    )
+    pins = [pin for pin in LOCK.read_text().splitlines() if not pin.startswith(CUDA_PACKAGES)]
+    LOCK.write_text("\n".join(["# Written by `./nox -s lock`.", *pins, ""]))
+
+
+def install(session: nox.Session, project: str, *others: str) -> None:
+    if sys.platform == "linux" and not Path("/proc/driver/nvidia").exists():
+        install_cpu_torch(session)
+    session.install("--constraint", str(LOCK), "--editable", project, *others)
+
+
+def install_cpu_torch(session: nox.Session) -> None:
+    """Install torch without its 3 GB of CUDA: from pip's own sources, else from PyTorch's."""
+    pin = next(pin for pin in LOCK.read_text().split() if pin.startswith("torch=="))
+    pip = ("python", "-m", "pip", "install", "--no-deps", f"{pin}+cpu")
+    for source in ((), ("--index-url", TORCH_CPU_INDEX)):
+        output = session.run_install(*pip, *source, silent=True, success_codes=(0, 1))
+        if "No matching distribution" not in str(output):
+            return
+    session.warn("No CPU build of torch could be found, so the usual one is installed.")
+
+
+def llama_server(session: nox.Session) -> str:
+    """Return llama.cpp's server, installing conda-forge's build if the machine has none."""
+    if found := os.environ.get("LLAMA_SERVER") or shutil.which("llama-server"):
+        return found
+    prefix = Path(session.cache_dir, "llama.cpp").resolve()
+    if not (program := prefix / "bin" / "llama-server").exists():
+        session.run(
+            *(conda(session), "create", "--yes", "--quiet", "--prefix", str(prefix)),
+            *("--override-channels", "--channel", "conda-forge", "llama.cpp=*=cpu*"),
+            external=True,
+        )
+    return str(program)
+
+
+def conda(session: nox.Session) -> str:
+    for name in ("micromamba", "mamba", "conda"):
+        if found := shutil.which(name):
+            return found
+    session.error("The tests need llama.cpp. Put llama-server or micromamba on PATH.")

@@ -1,0 +1,106 @@
+"""A workspace's suites as plain data: what `list`, `show` and `check` print."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+
+__all__ = ["check_suite", "describe_suite", "list_suites"]
+
+
+def list_suites(kernel: ms.Kernel) -> list[dict[str, Any]]:
+    """Return each suite's number of cases and of problems, and its last run."""
+    rows = []
+    for suite in map(kernel.suite, kernel.suite_names()):
+        last = next(kernel.runs(suite.name), None)
+        rows.append(
+            {
+                **_heading(kernel, suite),
+                "cases": len(suite.cases),
+                "problems": len(kernel.check(suite)),
+                "last_run": last.as_json(results=False) if last else None,
+            }
+        )
+    return rows
+
+
+def describe_suite(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
+    """Return a suite as it was read, with secrets masked and the thresholds that apply."""
+    return {
+        **_heading(kernel, suite),
+        "skills": list(suite.skills),
+        "allow": list(suite.allow),
+        "pass_rule": attrs.asdict(suite.pass_rule),
+        "timeout_seconds": suite.timeout_seconds,
+        "metadata": ms.to_data(kernel.mask({**suite.settings, **suite.metadata})),
+        "cases": [_describe_case(kernel, suite, case) for case in suite.cases],
+        "problems": _as_data(kernel.check(suite)),
+    }
+
+
+def check_suite(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
+    """Return the problems that keep a suite from running, and warnings about what it names."""
+    file = kernel.relative(suite.path) if suite.path else None
+    warnings = [*suite.warnings, *_unusable_names(kernel, suite)]
+    return {
+        "suite": suite.name,
+        "file": file,
+        "cases": len(suite.cases),
+        "problems": _as_data(kernel.check(suite)),
+        "warnings": _as_data([attrs.evolve(w, file=w.file or file) for w in kernel.mask(warnings)]),
+    }
+
+
+def _heading(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
+    return {
+        "name": suite.name,
+        "description": kernel.mask(suite.description),
+        "file": kernel.relative(suite.path) if suite.path else None,
+        "agents": list(suite.agents),
+    }
+
+
+def _describe_case(kernel: ms.Kernel, suite: ms.Suite, case: ms.Case) -> dict[str, Any]:
+    last = kernel.mask(suite.steps(case)[-1])
+    return {
+        "id": case.id,
+        "name": last.name,
+        "prompt": last.prompt,
+        "expected": last.expected,
+        "scope": case.scope,
+        "tags": list(last.tags),
+        "criteria": last.criteria,
+        "vars": ms.to_data(last.vars),
+        "checks": [_describe_check(kernel, check) for check in last.checks],
+    }
+
+
+def _describe_check(kernel: ms.Kernel, check: ms.Check) -> dict[str, Any]:
+    try:
+        threshold: float | None = kernel.threshold(check)
+    except Exception:  # the scorer can't be made, and that is among the suite's problems
+        threshold = None
+    return {
+        "scorer": check.scorer,
+        "threshold": threshold,
+        "weight": check.weight,
+        "negate": check.negate,
+        "options": ms.to_data(kernel.mask(check.options)),
+    }
+
+
+def _unusable_names(kernel: ms.Kernel, suite: ms.Suite) -> Iterator[ms.Problem]:
+    """Agents and skills may live on another machine, so these are not the suite's problems."""
+    wanted = [("agents", name) for name in suite.agents or [kernel.config.agent]]
+    for field, name in [*wanted, *(("skills", name) for name in suite.skills)]:
+        try:
+            kernel.runner(kernel.agent(name)) if field == "agents" else kernel.skill(name)
+        except ms.MarkschemeError as error:
+            line = suite.lines.get(field)
+            yield from error.problems or [ms.Problem(error.message, field=field, line=line)]
+
+
+def _as_data(problems: Sequence[ms.Problem]) -> list[dict[str, Any]]:
+    return [attrs.asdict(problem) for problem in problems]

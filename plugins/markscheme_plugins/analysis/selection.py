@@ -1,0 +1,49 @@
+"""Choosing cases across several suites."""
+
+from collections.abc import Sequence
+
+import markscheme as ms
+from markscheme.messages import _, suggest
+
+__all__ = ["read_suites", "select_cases"]
+
+
+def read_suites(kernel: ms.Kernel, references: Sequence[str]) -> list[ms.Suite]:
+    """Read suites by name or path. With none named it reads all, and refuses an empty workspace."""
+    if not (wanted := list(dict.fromkeys(references)) or kernel.suite_names()):
+        message = _("There is no suite in {folder}. `markscheme init` writes a first one.")
+        folder = kernel.workspace and kernel.workspace / ".agents" / "evals"
+        raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message.format(folder=folder))
+    return [kernel.suite(reference) for reference in wanted]
+
+
+def select_cases(
+    suites: Sequence[ms.Suite], cases: Sequence[str], tags: Sequence[str]
+) -> list[tuple[ms.Suite, list[str]]]:
+    """Return the suites that hold a chosen case, each with those of the IDs that it has.
+
+    An ID or tag that no suite has is refused, so a misspelling can't shrink a run unnoticed.
+    A suite that couldn't be read is kept, since it may hold a chosen case.
+    """
+    ids = [{case.id for case in suite.cases} for suite in suites] if cases else []
+    if not any(suite.problems for suite in suites):
+        known_ids = set[str]().union(*ids)
+        known_tags = {t.casefold(): t for suite in suites for c in suite.cases for t in c.tags}
+        for case in cases:
+            _require(case in known_ids, _("There is no case '{name}'."), case, list(known_ids))
+        for tag in tags:
+            message = _("No case has the tag '{name}'.")
+            _require(tag.casefold() in known_tags, message, tag, list(known_tags.values()))
+    chosen = [
+        (suite, [case for case in cases if case in ids[index]])
+        for index, suite in enumerate(suites)
+        if suite.problems or not (cases or tags) or suite.select(cases, tags)
+    ]
+    _require(bool(chosen), _("No case has both one of those IDs and one of those tags."), "", [])
+    return chosen
+
+
+def _require(holds: bool, message: str, name: str, known: Sequence[str]) -> None:
+    if not holds:
+        text = f"{message.format(name=name)} {suggest(name, known)}"
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, text)

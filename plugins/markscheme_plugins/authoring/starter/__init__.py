@@ -1,0 +1,124 @@
+"""A first workspace, which passes as it is written."""
+
+import importlib.util
+import os
+from importlib.resources import files
+from pathlib import Path
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+__all__ = ["Starter", "write_starter"]
+
+_DEMO_PLUGIN = "demo_backend.py"
+_LOCAL_CHAT = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+_LOCAL_EMBEDDING = "local/sentence-transformers/all-MiniLM-L6-v2"
+
+# The variable that holds a vendor's key, a small model of theirs, and their OpenAI-style address.
+_VENDORS = (
+    ("OPENAI_API_KEY", "openai/gpt-5.4-mini", None),
+    (
+        "GEMINI_API_KEY",
+        "gemini/gemini-3.5-flash",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+    ),
+    ("OPENROUTER_API_KEY", "openrouter/openai/gpt-5.4-mini", "https://openrouter.ai/api/v1"),
+)
+
+
+@attrs.frozen
+class Starter:
+    """The files written, those left as they were, and the model that the workspace runs on."""
+
+    written: list[str]
+    kept: list[str]
+    model: str | None
+    note: str
+
+
+@attrs.frozen
+class _Setup:
+    model: str | None
+    near: str
+    note: str
+    files: dict[str, str] = attrs.Factory(dict)
+
+
+def write_starter(folder: str | os.PathLike[str] = ".") -> Starter:
+    """Write a configuration, an agent and a suite into `folder`. Nothing is overwritten."""
+    root = Path(folder)
+    written, kept = list[str](), list[str]()
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        kernel = ms.Kernel(root)
+        if (
+            existing := kernel.config.path
+        ):  # a new markscheme.toml would hide pyproject.toml's table
+            kept.append(existing.name)
+        setup = _as_configured(kernel.config) if existing else _best_available()
+        wanted = {
+            **setup.files,
+            ".agents/agents/starter.md": _template("agent.md"),
+            ".agents/evals/starter.md": _template("suite.md").format(near=setup.near),
+        }
+        if "starter" in kernel.suite_names():  # perhaps in another format
+            del wanted[".agents/evals/starter.md"]
+            kept.append(kernel.relative(kernel.suite("starter").path or root))
+        for name, text in wanted.items():
+            (written if _create(root / name, text) else kept).append(name)
+    except OSError as error:
+        message = _("Can't write {path}: {reason}.")
+        text = message.format(path=error.filename, reason=error.strerror)
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text) from None
+    return Starter(written, kept, setup.model, setup.note)
+
+
+def _as_configured(config: ms.Config) -> _Setup:
+    model, near = config.models.default, "embedding" if config.models.embedding else "judge"
+    if model is None:
+        return _Setup(None, near, _('Add default = "BACKEND/NAME" under [models] to run it.'))
+    return _Setup(model, near, _("It runs on {model}, as configured.").format(model=model))
+
+
+def _best_available() -> _Setup:
+    for variable, model, base_url in _VENDORS:
+        if os.environ.get(variable, "").strip():
+            config = _configuration(model)
+            if base_url:
+                config += f'\n[backends.{model.partition("/")[0]}]\nkind = "openai"\n'
+                config += f'base_url = "{base_url}"\napi_key_env = "{variable}"\n'
+            note = _("It runs on {model}, since {variable} is set.")
+            text = note.format(model=model, variable=variable)
+            return _Setup(model, "judge", text, {"markscheme.toml": config})
+    if importlib.util.find_spec("sentence_transformers"):
+        note = _("It runs on small local models, which the first run downloads. No key is needed.")
+        config = _configuration(_LOCAL_CHAT, _LOCAL_EMBEDDING)
+        return _Setup(_LOCAL_CHAT, "embedding", note, {"markscheme.toml": config})
+    note = _(
+        "It runs on a DEMO backend, which is no model: no vendor's key is set, and the "
+        "[local] extra is not installed. Set a real model in markscheme.toml to test an agent."
+    )
+    config = _template("demo.toml")
+    demo = {"markscheme.toml": config, _DEMO_PLUGIN: _template(_DEMO_PLUGIN)}
+    return _Setup("demo/not-a-model", "embedding", note, demo)
+
+
+def _configuration(model: str, embedding: str | None = None) -> str:
+    text = f'format = 1\n\n[models]  # each is BACKEND/NAME\ndefault = "{model}"\n'
+    return f'{text}embedding = "{embedding}"\n' if embedding else text
+
+
+def _template(name: str) -> str:
+    return (files(__name__) / "files" / name).read_text(encoding="utf-8")
+
+
+def _create(path: Path, text: str) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        return False
+    return True

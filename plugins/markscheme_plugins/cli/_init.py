@@ -1,0 +1,32 @@
+"""`markscheme init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from markscheme.messages import _
+
+from ..authoring.starter import write_starter
+from . import _options
+from ._terminal import out
+
+
+def init(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help=_("Where to write it."), show_default=False)
+    ] = Path(),
+    as_json: _options.Json = False,
+) -> None:
+    """Write a starter workspace. Nothing is overwritten."""
+    starter = write_starter(folder)
+    if as_json:
+        out.json({"written": starter.written, "kept": starter.kept, "model": starter.model})
+        return
+    for name in starter.written:
+        out.line(_("wrote {file}").format(file=name))
+    for name in starter.kept:
+        out.line(_("kept {file}, which was already there").format(file=name), "dim")
+    out.line(f"\n{starter.note}")
+    command = "markscheme eval" if folder == Path() else f"markscheme -C {folder} eval"
+    out.line(_("Next: {command}").format(command=command))

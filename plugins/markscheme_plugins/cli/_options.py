@@ -1,0 +1,35 @@
+"""Arguments and options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+from markscheme.messages import _
+
+from ._terminal import reserve_output
+
+
+def _reserve_output_if(wanted: bool) -> bool:
+    if wanted:
+        reserve_output()
+    return wanted
+
+
+Json = Annotated[
+    bool,
+    typer.Option("--json", help=_("Print JSON and nothing else."), callback=_reserve_output_if),
+]
+Quiet = Annotated[
+    bool, typer.Option("--quiet", "-q", help=_("Print only misses, errors and the summary."))
+]
+Suites = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[SUITE]...", help=_("Names or paths. Without one, every suite.")),
+]
+RunReference = Annotated[
+    str,
+    typer.Argument(
+        metavar="RUN",
+        help=_("A run's ID or the start of one, SUITE@latest, SUITE@previous, or a log file."),
+    ),
+]

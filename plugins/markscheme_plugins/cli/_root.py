@@ -1,0 +1,150 @@
+"""The options before the command, and finding the command."""
+
+import contextlib
+import gc
+import inspect
+import os
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import markscheme as ms
+from markscheme.messages import _, suggest
+
+from . import _terminal
+from ._terminal import out
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Run a command line and return its exit code."""
+    _terminal.set_up()
+    try:
+        settings = {"allow_interspersed_args": False, "help_option_names": []}
+        _invoke(_root, arguments, "markscheme", None, settings)
+    except SystemExit as exit_:
+        return exit_.code if isinstance(exit_.code, int) else 2
+    except ms.MarkschemeError as error:
+        _terminal.refuse(error, as_json="--json" in arguments)
+        return 1 if error.code == ms.EVAL_GATE_FAILED else 2
+    except Exception as error:
+        if os.environ.get("MARKSCHEME_DEBUG"):
+            raise
+        message = _("{error}. Set MARKSCHEME_DEBUG=1 for the traceback.")
+        text = message.format(error=ms.describe_error(error))
+        _terminal.refuse(ms.MarkschemeError("INTERNAL", text), as_json="--json" in arguments)
+        return 2
+    finally:
+        _terminal.flush()
+    return 0
+
+
+def _root(
+    words: Annotated[list[str] | None, typer.Argument(metavar="COMMAND")] = None,
+    directory: Annotated[Path | None, typer.Option("-C")] = None,
+    version: Annotated[bool, typer.Option("--version")] = False,
+    help_: Annotated[bool, typer.Option("--help", "-h")] = False,
+) -> None:
+    if version:
+        from importlib.metadata import version as version_of
+
+        out.line(f"markscheme {version_of('markscheme')}")
+        return
+    if directory:
+        if not directory.is_dir():
+            message = _("-C {path}: there is no such folder.").format(path=directory)
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+        os.chdir(directory)
+    name, *rest = words or [""]
+    kernel = _load_kernel(only_for_help=help_ or not name or "--help" in rest)
+    commands = kernel.offers("commands")
+    if not name:
+        _print_help(commands)
+        raise typer.Exit(0 if help_ else 2)
+    if name not in commands:
+        message = _("There is no command '{name}'.").format(name=name)
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, f"{message} {suggest(name, commands)}")
+    command = _resolve(commands[name])
+    gc.freeze()
+    gc.enable()
+    settings = {"help_option_names": ["--help", "-h"]}
+    _invoke(command, ["--help"] if help_ else rest, f"markscheme {name}", kernel, settings)
+
+
+def _invoke(
+    command: Any, arguments: list[str], name: str, kernel: Any, settings: dict[str, Any]
+) -> None:
+    app = command
+    if not isinstance(command, typer.Typer):
+        app = typer.Typer(add_completion=False, rich_markup_mode=None)
+        app.command(context_settings=settings, help=_(inspect.getdoc(command) or " "))(command)
+    typer.main.get_command(app).main(arguments, prog_name=name, obj=kernel)
+
+
+def _resolve(command: Any) -> Any:
+    return pkgutil.resolve_name(command) if isinstance(command, str) else command
+
+
+def _load_kernel(only_for_help: bool) -> ms.Kernel:
+    with contextlib.redirect_stdout(sys.stderr):  # what a plugin prints as it loads is not data
+        try:
+            return ms.Kernel(_find_workspace(Path.cwd()), on_notice=_terminal.notice)
+        except ms.MarkschemeError:
+            if only_for_help:
+                return ms.Kernel()
+            raise
+
+
+def _find_workspace(start: Path) -> Path:
+    """Return the nearest workspace at or above `start`, within its repository, else `start`."""
+    for folder in (start, *start.parents):
+        # A workspace's plugins are code, so another user's, in /tmp say, is never picked up.
+        if folder != start and folder.stat().st_uid != start.stat().st_uid:
+            break
+        if (folder / "markscheme.toml").is_file() or (folder / ".agents" / "evals").is_dir():
+            return folder
+        if (folder / ".git").exists() or (folder / "pyproject.toml").exists():
+            return folder if folder != start and _is_configured(folder) else start
+    return start
+
+
+def _is_configured(folder: Path) -> bool:
+    project = folder / "pyproject.toml"
+    return project.is_file() and b"[tool.markscheme" in project.read_bytes()
+
+
+def _print_help(commands: Any) -> None:
+    groups = {
+        _("Set up"): ("init", "list", "show", "check", "plugins"),
+        _("Run"): ("eval", "net", "runs", "report", "rescore"),
+        _("Trust"): ("compare", "audit", "calibrate"),
+        _("Write"): ("draft", "refine", "derive", "rubric", "case"),
+        _("Release"): (
+            *("version", "gate", "promote", "traffic", "rollback"),
+            *("history", "status", "route", "ask"),
+        ),
+        _("Serve"): ("serve",),
+    }
+    grouped = {name for names in groups.values() for name in names}
+    groups[_("From plugins")] = tuple(sorted(set(commands) - grouped))
+    out.line(_("Usage: markscheme [-C DIR] COMMAND [OPTIONS]"))
+    out.line("\n" + _("Test AI agents and gate their releases."))
+    for title, names in groups.items():
+        if rows := [(f"  {name}", _summary(commands[name])) for name in names if name in commands]:
+            out.line(f"\n{title}:", "bold")
+            out.table(rows, least=12)
+    out.line("\n" + _("Options:"), "bold")
+    options = [
+        ("  -C DIR", _("Run as if started in DIR.")),
+        ("  --version", _("Show the version.")),
+        ("  --help", _("Show this, or after a command, its options.")),
+    ]
+    out.table(options, least=12)
+
+
+def _summary(offered: Any) -> str:
+    command = _resolve(offered)
+    text = command.info.help if isinstance(command, typer.Typer) else inspect.getdoc(command)
+    return _(text).partition("\n")[0] if text and isinstance(text, str) else ""

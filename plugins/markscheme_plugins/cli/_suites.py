@@ -1,0 +1,121 @@
+"""`markscheme list`, `show` and `check`."""
+
+import json
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+import markscheme as ms
+from markscheme.messages import _, ngettext
+
+from .._plumbing.figures import money
+from ..analysis.overview import check_suite, describe_suite, list_suites
+from ..analysis.selection import read_suites
+from . import _options
+from ._terminal import err, one_line, out
+
+
+def list_(context: typer.Context, as_json: _options.Json = False) -> None:
+    """List the suites, each with its number of cases and its last run."""
+    suites = list_suites(context.obj)
+    if as_json:
+        out.json(suites)
+    elif not suites:
+        out.line(_("No suites yet. `markscheme init` writes a first one."))
+    else:
+        rows = [(s["name"], _size(s), _last_run(s["last_run"]), s["description"]) for s in suites]
+        out.table([(_("Suite"), _("Cases"), _("Last run"), _("Description")), *rows], titled=True)
+
+
+def show(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="SUITE", help=_("A name or a path."))],
+    as_json: _options.Json = False,
+) -> None:
+    """Show a suite as it was read."""
+    kernel: ms.Kernel = context.obj
+    suite = describe_suite(kernel, kernel.suite(name))
+    out.json(suite) if as_json else _print_suite(suite)
+    for problem in suite["problems"]:
+        err.line(str(ms.Problem(**problem)))
+    raise typer.Exit(2 if suite["problems"] else 0)
+
+
+def check(
+    context: typer.Context, suites: _options.Suites = None, as_json: _options.Json = False
+) -> None:
+    """Find the problems in suites, without calling a model."""
+    kernel: ms.Kernel = context.obj
+    reports = [check_suite(kernel, suite) for suite in read_suites(kernel, suites or [])]
+    if as_json:
+        out.json(reports)
+    for report in [] if as_json else reports:
+        mark = ("✗ ", "red") if report["problems"] else ("✓ ", "green")
+        count = len(report["problems"])
+        cases = ngettext("{n} case", "{n} cases", report["cases"]).format(n=report["cases"])
+        out.spans(mark, (f"{report['suite']}: {_problems(count) if count else cases}", ""))
+        for problem in report["problems"]:
+            out.line(f"  {ms.Problem(**problem)}")
+        for warning in report["warnings"]:
+            out.line("  " + _("warning: {warning}").format(warning=ms.Problem(**warning)), "yellow")
+    raise typer.Exit(2 if any(report["problems"] for report in reports) else 0)
+
+
+def _problems(count: int) -> str:
+    return ngettext("{n} problem", "{n} problems", count).format(n=count)
+
+
+def _size(suite: dict[str, Any]) -> str:
+    problems = f" ({_problems(suite['problems'])})" if suite["problems"] else ""
+    return f"{suite['cases']}{problems}"
+
+
+def _last_run(run: dict[str, Any] | None) -> str:
+    if run is None:
+        return _("never")
+    started = datetime.fromisoformat(run["started"]).astimezone().strftime("%Y-%m-%d %H:%M")
+    passes = f"{run['counts']['pass']}/{run['total']}"
+    cost = _("cost {cost}").format(cost=money(run["cost"]))
+    return f"{_(run['status'])} {passes}, {started}, {cost}"
+
+
+def _print_suite(suite: dict[str, Any]) -> None:
+    out.spans((suite["name"], "bold"), (f"  {suite['file']}", "dim"))
+    rule = [f"{key}: {json.dumps(value)}" for key, value in suite["pass_rule"].items() if value]
+    _print_fields(
+        (_("description"), suite["description"]),
+        (_("agents"), ", ".join(suite["agents"]) or _("the active agent")),
+        (_("skills"), ", ".join(suite["skills"])),
+        (_("allow"), ", ".join(suite["allow"])),
+        (_("pass rule"), ", ".join(part for part in rule if part != "min_attempts_passed: 1.0")),
+    )
+    for case in suite["cases"]:
+        out.line()
+        out.spans((one_line(case["id"]), "bold"), (f"  {one_line(case['name'])}".rstrip(), "dim"))
+        _print_fields(
+            (_("prompt"), case["prompt"]),
+            (_("expected"), case["expected"]),
+            (_("criteria"), case["criteria"]),
+            (_("checks"), "\n".join(map(_check_in_words, case["checks"]))),
+            (_("scope"), case["scope"]),
+            (_("tags"), ", ".join(case["tags"])),
+        )
+
+
+def _print_fields(*fields: tuple[str, str]) -> None:
+    for label, text in fields:
+        if text:
+            out.line(f"  {label}: " + text.replace("\n", "\n" + " " * (len(label) + 4)))
+
+
+def _check_in_words(check: dict[str, Any]) -> str:
+    options = {**check["options"], "negate": check["negate"] or None}
+    options["weight"] = None if check["weight"] == 1 else check["weight"]
+    words = [
+        f"{key}={json.dumps(value, ensure_ascii=False)}"
+        for key, value in options.items()
+        if value is not None
+    ]
+    threshold = [] if check["threshold"] in (None, 1) else [f"≥ {check['threshold']:g}"]
+    return " ".join([check["scorer"], *threshold, *words])

@@ -1,0 +1,118 @@
+"""Writing to a terminal or a pipe. Users' and models' text stays text, and drives nothing."""
+
+import io
+import json
+import os
+import re
+import sys
+import threading
+import time
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any, TextIO
+
+import attrs
+
+import markscheme as ms
+
+# Controls, and the marks that reorder or break lines, but for the tab and the line feed.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34"}
+_REPEAT_NOTICE_SECONDS = 2
+
+Span = tuple[str, str]
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.splitlines())
+
+
+class Stream:
+    """Standard output or error. A reader that has gone away doesn't end the command."""
+
+    def __init__(self, file: TextIO) -> None:
+        self.file = file
+        self.is_terminal = file.isatty() and os.environ.get("TERM") != "dumb"
+        self._colour = self.is_terminal and not os.environ.get("NO_COLOR")
+        # Set while a progress bar is up, so that lines go above it.
+        self.above_bar: Callable[[str], None] | None = None
+
+    def line(self, text: str = "", style: str = "") -> None:
+        self.spans((text, style))
+
+    def spans(self, *spans: Span) -> None:
+        """Write one line, made of texts with their styles."""
+        text = "".join(self._styled(printable(text), style) for text, style in spans)
+        self.above_bar(text) if self.above_bar else self.write(text + "\n")
+
+    def table(self, rows: Sequence[Sequence[str]], *, titled: bool = False, least: int = 0) -> None:
+        cells = [[printable(one_line(cell)) for cell in row] for row in rows]
+        widths = [max(least, *map(_width, column)) for column in zip(*cells, strict=True)]
+        for number, row in enumerate(cells):
+            padded = (cell + " " * (w - _width(cell)) for cell, w in zip(row, widths, strict=True))
+            self.line("  ".join(padded).rstrip(), "bold" if titled and number == 0 else "")
+
+    def json(self, data: Any) -> None:
+        self.write(json.dumps(data) + "\n")
+
+    def write(self, text: str) -> None:
+        try:
+            self.file.write(text)
+            self.file.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+    def _styled(self, text: str, style: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style and self._colour else text
+
+
+out, err = Stream(sys.stdout), Stream(sys.stderr)
+_noticed: dict[str, float] = {}
+_noticing = threading.Lock()
+
+
+def set_up() -> None:
+    for file in (sys.stdout, sys.stderr):
+        if isinstance(file, io.TextIOWrapper):
+            file.reconfigure(errors="backslashreplace")
+
+
+def reserve_output() -> None:
+    """Keep standard output for `out`: whatever else is printed, by any code, goes to error."""
+    out.file = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+
+def flush() -> None:
+    for stream in (Stream(sys.stdout), out, err):
+        stream.write("")
+
+
+def notice(message: str) -> None:
+    """Show a notice, but not once for each of many attempts that meet the same thing."""
+    alike, now = re.sub(r"[\d.]+ s\b", "", message), time.monotonic()
+    with _noticing:
+        if now < _noticed.get(alike, 0):
+            return
+        _noticed[alike] = now + _REPEAT_NOTICE_SECONDS
+    err.line(message, "yellow")
+
+
+def refuse(error: ms.MarkschemeError, *, as_json: bool, **about: Any) -> None:
+    err.spans((error.code, "red"), (f": {error.message}", ""))
+    for problem in error.problems:
+        err.line(f"  {problem}")
+    if as_json:
+        problems = [attrs.asdict(problem) for problem in error.problems]
+        out.json({**about, "code": error.code, "message": error.message, "problems": problems})
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    shown = (letter for letter in text if not unicodedata.combining(letter))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in shown)

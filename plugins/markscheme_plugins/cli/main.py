@@ -1,0 +1,28 @@
+"""The `markscheme` program: start-up and exit."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+from typing import NoReturn
+
+_INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    # Imports make no garbage, so looking for it then only slows the start.
+    gc.disable()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        from ._root import dispatch
+
+        code = dispatch(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = _INTERRUPTED
+    # A plugin's own blocked thread must not keep a finished command from exiting.
+    watchdog = threading.Timer(0.2 if code == _INTERRUPTED else 5, os._exit, [code])
+    watchdog.daemon = True
+    watchdog.start()
+    gc.freeze()
+    sys.exit(code)

@@ -1,0 +1,37 @@
+"""Where logs live, and what a line holds."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import markscheme as ms
+
+FORMAT = 1
+STARTED, SCORED, FINISHED = "run_started", "result_scored", "run_finished"
+
+_NAMES = {ms.RunStarted: STARTED, ms.ResultScored: SCORED, ms.RunFinished: FINISHED}
+_KINDS: dict[str, Any] = {name: kind for kind, name in _NAMES.items()}
+
+
+def folder(kernel: ms.Kernel, suite: str) -> Path:
+    return kernel.home / "runs" / f"{kernel.workspace_key}-{suite}"
+
+
+def encode(event: ms.Event) -> bytes:
+    line = {"format": FORMAT, "event": _NAMES[type(event)], **ms.to_data(event)}
+    # Escaped to ASCII, because a model's text may hold half of a surrogate pair.
+    return json.dumps(line).encode("ascii") + b"\n"
+
+
+def parse(line: bytes) -> dict[str, Any]:
+    """Return a line's data, or nothing if the line is torn or is no event."""
+    try:
+        data = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return data if isinstance(data, dict) and isinstance(data.get("event"), str) else {}
+
+
+def decode(data: dict[str, Any]) -> Any:
+    fields = {key: value for key, value in data.items() if key not in ("format", "event")}
+    return ms.from_data(fields, _KINDS[data["event"]])
