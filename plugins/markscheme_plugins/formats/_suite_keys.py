@@ -1,0 +1,90 @@
+"""The keys that describe a whole suite, checked where the kernel doesn't check them."""
+
+import contextlib
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, nearest, suggest
+
+from ._columns import scorer_named
+from ._front_matter import FrontMatter
+
+# Those that are fields of a suite. `near` is kept in its metadata: the checks carry its effect.
+FIELD_KEYS = ("description", "agents", "skills", "allow", "pass_rule", "timeout_seconds")
+
+_ALLOWED = ("network", "mcp")
+_NEAR_SCORERS = ("judge", "embedding")
+_LEAST_SECONDS, _MOST_SECONDS = 60, 86_400
+
+
+def suite_fields(front: FrontMatter) -> dict[str, Any]:
+    """Return the arguments for `ms.Suite` that the keys give."""
+    fields = {
+        "description": front.get("description", str),
+        "agents": front.names("agents"),
+        "skills": front.names("skills"),
+        "allow": _allow(front),
+        "pass_rule": front.get("pass_rule", ms.PassRule),
+        "timeout_seconds": _timeout(front),
+        "metadata": {key: value for key, value in front.keys.items() if key not in FIELD_KEYS},
+        "lines": {key: front.line(key) for key in front.keys},
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def near_scorer(front: FrontMatter, kernel: ms.Kernel) -> str:
+    """Return the scorer that a Near row stands for."""
+    written = front.get("near", str) or _NEAR_SCORERS[0]
+    if written.casefold() in _NEAR_SCORERS:
+        return written.casefold()
+    if (name := scorer_named(kernel, written)) and _grades(kernel, name):
+        return name
+    graded = [name for name in kernel.offers("scorers") if _grades(kernel, name)]
+    message = _("near can't be '{value}'.").format(value=excerpt(written, 80))
+    front.reject("near", written, message, suggest(written, [*_NEAR_SCORERS, *graded]))
+    return _NEAR_SCORERS[0]
+
+
+def misspelt_keys(front: FrontMatter) -> list[ms.Problem]:
+    known, warnings = (*FIELD_KEYS, "near"), []
+    meanings = {key: key for key in known} | {"timeout": "timeout_seconds"}
+    for key in front.keys:
+        if key in attrs.fields_dict(ms.PassRule):
+            hint = _("Put it under 'pass_rule'.")
+        elif key not in known and (meant := nearest(key, meanings, cutoff=0.75)):
+            hint = _("Did you mean '{name}'?").format(name=meanings[meant])
+        else:
+            continue
+        message = _("The key '{key}' has no effect.").format(key=excerpt(key, 80))
+        warnings.append(ms.Problem(message, hint, line=front.line(key), field=key, value=key))
+    return warnings
+
+
+def _grades(kernel: ms.Kernel, scorer: str) -> bool:
+    """Whether a scorer gives degrees of nearness, and needs no options to do so."""
+    with contextlib.suppress(Exception):
+        return kernel.threshold(ms.Check(scorer)) < 1
+    return False
+
+
+def _allow(front: FrontMatter) -> list[str]:
+    names = front.names("allow")
+    for name in names:
+        if name.casefold() not in _ALLOWED:
+            message = _("allow can't hold '{value}'.").format(value=excerpt(name, 80))
+            front.reject("allow", name, message, suggest(name, _ALLOWED))
+    return [name.casefold() for name in names]
+
+
+def _timeout(front: FrontMatter) -> float | None:
+    seconds = front.get("timeout_seconds", float)
+    if seconds is None or _LEAST_SECONDS <= seconds <= _MOST_SECONDS:
+        return seconds
+    written = front.keys["timeout_seconds"]
+    message = _("{key} can't be {value}.").format(key="timeout_seconds", value=written)
+    hint = _("Write a number from {least} to {most}.")
+    hint = hint.format(least=_LEAST_SECONDS, most=_MOST_SECONDS)
+    front.reject("timeout_seconds", written, message, hint)
+    return None

@@ -1,0 +1,113 @@
+"""Reading a table suite."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from ..._plumbing.files import read_text
+from .._columns import CaseReader, Header, read_header
+from .._front_matter import FrontMatter, read_front_matter, split_lines
+from .._suite_keys import FIELD_KEYS, misspelt_keys, near_scorer, suite_fields
+from ._cells import decode, split_row
+from ._layout import Table, find_table
+
+REQUIRED = ("id", "prompt", "expected")
+
+
+@attrs.frozen
+class TableFile:
+    """A suite, with where its parts are in the file."""
+
+    suite: ms.Suite
+    lines: Sequence[str]
+    front: FrontMatter
+    near: str
+    table: Table | None
+
+
+def read_suite(path: Path, kernel: ms.Kernel) -> ms.Suite:
+    try:
+        lines = split_lines(read_text(path, kernel))
+    except ms.MarkschemeError as error:
+        return ms.Suite(path.stem, path=path, problems=error.problems)
+    return parse(lines, path, kernel).suite
+
+
+def parse(lines: Sequence[str], path: Path, kernel: ms.Kernel) -> TableFile:
+    front = read_front_matter(lines, kernel.config.limits)
+    fields, near = suite_fields(front), near_scorer(front, kernel)
+    problems, warnings, cases = list(front.problems), misspelt_keys(front), []
+    most = kernel.config.limits.cases
+    if (table := find_table(lines, front.body_start)) is None:
+        hint = _(
+            "Write '| ID | Prompt | Output |', then '|---|---|---|', then a row for each case."
+        )
+        problems.append(ms.Problem(_("The file has no table."), hint, line=front.body_start + 1))
+    elif len(table.rows) > most:
+        message = _("The suite has more than {most:,} cases.").format(most=most)
+        hint = _("Split it, or raise limits.cases.")
+        problems.append(ms.Problem(message, hint, line=table.rows[most] + 1))
+    else:
+        header, reader = header_at(lines, table.header), CaseReader(kernel, near)
+        cases = list(_cases(lines, table, header, reader))
+        problems += [attrs.evolve(found, line=table.header + 1) for found in header.problems]
+        warnings += [attrs.evolve(found, line=table.header + 1) for found in header.warnings]
+        problems += [*reader.problems, *table.problems]
+        warnings += [*_late_keys(lines, front, table), *_later_tables(lines, table)]
+    file = kernel.relative(path)
+
+    def located(found: ms.Problem) -> ms.Problem:
+        value = found.value and excerpt(kernel.mask(found.value), 80)
+        return attrs.evolve(found, file=file, value=value)
+
+    fields |= {"problems": map(located, problems), "warnings": map(located, warnings)}
+    return TableFile(ms.Suite(path.stem, cases, path=path, **fields), lines, front, near, table)
+
+
+def header_at(lines: Sequence[str], index: int) -> Header:
+    return read_header([decode(cell) for cell in split_row(lines[index])], REQUIRED)
+
+
+def _cases(
+    lines: Sequence[str], table: Table, header: Header, reader: CaseReader
+) -> Iterator[ms.Case]:
+    width, places = len(split_row(lines[table.header])), header.places.items()
+    missing = [column for column in REQUIRED if column not in header.places]
+    for index in table.rows:
+        cells, line = split_row(lines[index]), index + 1
+        if not any(map(str.strip, cells)):
+            continue
+        count = len(cells)
+        row = {column: decode(cells[at]) if at < count else "" for column, at in places}
+        for column in missing:  # that is one problem, not one for each row
+            row[column] = f"({line})"
+        if count <= width:
+            yield reader.case(row, line)
+            continue
+        message = _("The row has {count} cells, and the header has {width}.")
+        message, hint = message.format(count=count, width=width), _("Write a bar in a cell as \\|.")
+        extra = "|".join(cells[width:]).strip()
+        reader.problems.append(ms.Problem(message, hint, line=line, case=row["id"], value=extra))
+        # Its cells may be in the wrong columns, so nothing more is said about them.
+        yield ms.Case(row["id"], row["prompt"], problem=message, line=line)
+
+
+def _late_keys(lines: Sequence[str], front: FrontMatter, table: Table) -> Iterator[ms.Problem]:
+    if front.body_start:
+        return
+    for index in range(table.header):
+        key = lines[index + 1].partition(":")[0]
+        if lines[index].strip() == "---" and key in (*FIELD_KEYS, "near"):
+            message = _("This looks like front matter, and has no effect here.")
+            yield ms.Problem(message, _("Move it to the top of the file."), line=index + 1)
+
+
+def _later_tables(lines: Sequence[str], table: Table) -> Iterator[ms.Problem]:
+    for index in table.later:
+        if {"id", "prompt"} <= header_at(lines, index).places.keys():
+            message = _("This table is not run: only the first one holds cases.")
+            yield ms.Problem(message, _("Move its rows to the first table."), line=index + 1)
