@@ -1,0 +1,120 @@
+"""Loading Hugging Face models: once, off the loop, and from the cache when it has them."""
+
+import atexit
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from .extras import require
+
+T = TypeVar("T")
+
+# transformers patches torch while it loads, so the whole process loads one model at a time.
+_LOADING = threading.Lock()
+_EXIT_WAIT_SECONDS = 30
+
+
+class Pretrained(Generic[T]):
+    """The models that `read(source, options)` has made, by hub name or folder.
+
+    `read` runs in a thread, and passes `options` on to the library that loads the model.
+    """
+
+    def __init__(self, read: Callable[[str, dict[str, Any]], T]) -> None:
+        self._read = read
+        self._loaded: dict[str, T] = {}
+
+    async def get(self, name: str, context: ms.Context) -> T:
+        if name not in self._loaded:
+            await context.once((self, name), partial(self._load, name, context))
+        return self._loaded[name]
+
+    def _load(self, name: str, context: ms.Context) -> None:
+        folder = _folder(name, context.workspace)
+        with _LOADING:
+            if name in self._loaded:
+                return
+            with _holding_up_exit():
+                require("local", "sentence_transformers")
+            try:
+                with _without_loading_bars():
+                    self._loaded[name] = self._fetch(name, folder, context)
+            except Exception as error:
+                raise _unloadable(name, error, context) from None
+
+    def _fetch(self, name: str, folder: str | None, context: ms.Context) -> T:
+        from huggingface_hub import is_offline_mode
+
+        options = {"trust_remote_code": False, "local_files_only": True}
+        try:
+            with _holding_up_exit():
+                return self._read(folder or name, options)
+        # Not only OSError: what a download cut short leaves behind fails in many ways.
+        except Exception as error:
+            if folder or is_offline_mode() or isinstance(error, ms.MarkschemeError):
+                raise
+        message = _("Downloading {name} from Hugging Face. It is kept for later runs.")
+        context.notify(message.format(name=name))
+        return self._read(name, {**options, "local_files_only": False})
+
+
+def check_vocabulary(tokenizer: Any) -> None:
+    """Without its files a tokenizer still loads, and then reads every text as the same one."""
+    if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
+        raise OSError(_("Its tokenizer's files are missing."))
+
+
+def _folder(name: str, workspace: Path | None) -> str | None:
+    path = (workspace or Path.cwd()) / os.path.expanduser(name)
+    if path.is_dir():
+        return str(path)
+    if name.startswith((".", "~")) or os.path.isabs(name) or name.count("/") > 1:
+        message = _("There is no model folder {path}.").format(path=path)
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)
+    return None
+
+
+def _unloadable(name: str, error: Exception, context: ms.Context) -> ms.MarkschemeError:
+    if isinstance(error, ms.MarkschemeError):
+        return error
+    if "trust_remote_code" in str(error):
+        message = _("The model '{name}' needs code of its own, which markscheme never runs.")
+    else:
+        message = _(
+            "The model '{name}' could not be loaded. It must be a folder, or a name on "
+            "Hugging Face that is cached or can be reached. {reason}"
+        )
+    reason = excerpt(context.kernel.mask(" ".join(str(error).split())), 300)
+    return ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message.format(name=name, reason=reason))
+
+
+@contextmanager
+def _holding_up_exit() -> Iterator[None]:
+    """Python aborts if it shuts down while a daemon thread is inside torch."""
+    done = threading.Event()
+    wait = partial(done.wait, _EXIT_WAIT_SECONDS)
+    atexit.register(wait)
+    try:
+        yield
+    finally:
+        atexit.unregister(wait)
+        done.set()
+
+
+@contextmanager
+def _without_loading_bars() -> Iterator[None]:
+    """Hide transformers' own progress bars. Those of a download are the hub client's, and stay."""
+    from transformers.utils.logging import set_tqdm_hook
+
+    previous = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(previous)

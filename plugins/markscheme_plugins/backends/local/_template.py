@@ -1,0 +1,58 @@
+"""From a request to a chat template's messages, and from the model's text to tool calls."""
+
+import json
+import re
+import secrets
+from typing import Any
+
+import markscheme as ms
+
+_TOOL_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
+
+
+def takes_tools(template: str) -> bool:
+    """Whether a template lists tools, and has them called in the one form that is read here."""
+    return "tools" in template and "<tool_call>" in template
+
+
+def template_tools(request: ms.ChatRequest) -> list[dict[str, Any]]:
+    return [{"type": "function", "function": ms.to_data(tool)} for tool in request.tools]
+
+
+def template_messages(request: ms.ChatRequest) -> list[dict[str, Any]]:
+    messages = [_message(message) for message in request.messages]
+    if request.schema is not None:
+        wish = f"Reply only with JSON that fits this schema: {json.dumps(dict(request.schema))}"
+        if messages and messages[0]["role"] == "system":
+            messages[0]["content"] += f"\n\n{wish}"
+        else:
+            messages.insert(0, {"role": "system", "content": wish})
+    return messages
+
+
+def split_tool_calls(text: str) -> tuple[str, list[ms.ToolCall]]:
+    """Return the text without its tool calls, and the calls. One that names no tool stays text."""
+    calls = []
+
+    def take(block: re.Match[str]) -> str:
+        match ms.find_json(block[1]):
+            case [{"name": str(name)} as call]:
+                given = call.get("arguments", {})
+                arguments = given if isinstance(given, dict | str) else json.dumps(given)
+                calls.append(ms.ToolCall(name, arguments, id=f"call_{secrets.token_hex(6)}"))
+                return ""
+        return block[0]
+
+    return _TOOL_CALL.sub(take, text).strip(), calls
+
+
+def _message(message: ms.Message) -> dict[str, Any]:
+    entry: dict[str, Any] = {"role": message.role, "content": message.text}
+    if message.tool_call_id:
+        entry["tool_call_id"] = message.tool_call_id
+    if message.tool_calls:
+        entry["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+            for c in message.tool_calls
+        ]
+    return entry
