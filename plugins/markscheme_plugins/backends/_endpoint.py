@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import attrs
@@ -16,8 +17,8 @@ T = TypeVar("T")
 
 _MOST_REPLY_BYTES = 32_000_000
 _MOST_QUOTED = 400
-# Shorter values are placeholders for servers that ignore the key, and occur in ordinary words.
-_SHORTEST_KEY = 8
+# A shorter key or ID is a placeholder, such as `ollama`, and may occur in ordinary words.
+_SHORTEST_TOKEN = 8
 _REQUEST_IDS = ("x-request-id", "request-id", "apim-request-id")
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
@@ -67,7 +68,8 @@ class Endpoint:
                 raise Unusable(_("it is not a JSON object"))
             return read(data)
         except Failed as failed:
-            raise self._refused(Failure.read(reply.status, *failed.args), reply, context) from None
+            failure = Failure.read(reply.status, *failed.args)
+            raise await self._refused(failure, reply, context) from None
         except Unusable as unusable:
             message = _("The reply from {host} can't be used, as {reason}: {text}")
             text = self._quote(reply.body.decode(errors="replace"), context)
@@ -82,16 +84,23 @@ class Endpoint:
             message = _("A setting for {host} is not a JSON value: {error}.")
             raise ms.AttemptError("request", message.format(host=self.host, error=error)) from None
 
-    def _refused(self, failure: Failure, reply: Reply, context: ms.Context) -> ms.AttemptError:
-        text = self._quote(failure.text, context).rstrip(".")
+    async def _refused(
+        self, failure: Failure, reply: Reply, context: ms.Context
+    ) -> ms.AttemptError:
+        request = next(filter(None, map(reply.headers.get, _REQUEST_IDS)), "")
+        text = (
+            failure.text.replace(request, "…") if len(request) >= _SHORTEST_TOKEN else failure.text
+        )
+        text = self._quote(text, context).rstrip(".")
         message = _("{host} answered {status}: {text}.").format(
             host=self.host, status=failure.status, text=text
         )
         if hint := self._hint(failure):
             message += f" {hint}"
-        # It differs for each call, so it comes last, after all that errors of one cause share.
-        if request := next(filter(None, map(reply.headers.get, _REQUEST_IDS)), None):
-            message += " " + _("(request {id})").format(id=self._quote(request, context))
+        if request:
+            # Errors of one cause must read alike to be counted as one, so all name the first ID.
+            first = await context.once((Endpoint, message), partial(self._quote, request, context))
+            message += " " + _("(first seen in request {id})").format(id=first)
         return ms.AttemptError(
             failure.kind,
             message,
@@ -116,7 +125,7 @@ class Endpoint:
     def _quote(self, text: str, context: ms.Context) -> str:
         """Make a server's words fit for a message. Some servers repeat the key that they got."""
         for variable, key in self.keys.items():
-            if len(key) >= _SHORTEST_KEY:
+            if len(key) >= _SHORTEST_TOKEN:
                 text = text.replace(key, f"[{variable}]")
         shown = excerpt(context.kernel.mask(text.strip()), _MOST_QUOTED)
         return " ".join(shown.split()) or _("(no text)")

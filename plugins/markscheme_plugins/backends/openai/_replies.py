@@ -75,7 +75,8 @@ def _content(content: Any) -> str | None:
         return content
     if not isinstance(content, list):
         raise Unusable(_("its content is not text"))
-    texts = [part.get("text") for part in map(_table, content) if part.get("type") == "text"]
+    parts = [part for part in map(_table, content) if part.get("type") == "text"]
+    texts: list[Any] = [part.get("text") for part in parts]
     return "".join(texts) if texts and all(isinstance(text, str) for text in texts) else None
 
 

@@ -1,0 +1,133 @@
+"""The HTTP pool, through the `openai` backend."""
+
+import contextlib
+import json
+import os
+import socket
+import ssl
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from support.lab import Lab
+from support.server import HANG, Reply, ScriptedServer, completion, shout
+from support.workspace import ROOT
+
+
+@pytest.fixture(autouse=True)
+def no_proxies(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+class Greeter(BaseHTTPRequestHandler):
+    """Answers with the caller's port, which tells one connection from another."""
+
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        body = json.dumps(completion(str(self.client_address[1]))).encode()
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+
+
+@contextlib.contextmanager
+def greeter(tls=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Greeter) as http:
+        if tls:
+            http.socket = tls.wrap_socket(http.socket, server_side=True)
+        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{http.server_port}"
+        finally:
+            http.shutdown()
+
+
+def test_connections_are_reused():
+    with greeter() as url:
+        run = Lab(url).run(24, concurrency=3)
+    assert {result.status for result in run.results} == {"fail"}
+    assert len({result.answer for result in run.results}) <= 3
+
+
+def test_many_calls_at_once_each_get_their_own_reply(server):
+    assert Lab(server.url).run(128, concurrency=64).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("reply", "stage"),
+    [(HANG, "sent no reply"), (Reply(b"{", headers={"Content-Length": "9"}), "did not finish")],
+)
+def test_a_deadline_names_the_stage_that_stalled(server, reply, stage):
+    server.script(reply)
+    error = Lab(server.url, timeout_seconds=0.7).error()
+    assert error.kind == "timeout" and stage in error.message
+
+
+def test_a_call_after_a_timeout_gets_a_clean_connection(server):
+    server.script(HANG, shout)
+    assert Lab(server.url, timeout_seconds=0.7, retries=3).chat("hi").text == "HI"
+
+
+def test_a_server_that_is_down():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        error = Lab(f"http://127.0.0.1:{unused.getsockname()[1]}").error()
+    assert (error.kind, error.retry) == ("connection", True)
+
+
+def test_a_huge_reply_is_refused(server):
+    server.script(Reply(b" " * 32_000_001))
+    error = Lab(server.url).error()
+    assert (error.kind, error.retry) == ("protocol", False) and "limit" in error.message
+
+
+def test_proxy_variables(server, monkeypatch):
+    with ScriptedServer() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url.replace("//", "//me:word@"))
+        Lab(server.url).chat()
+        monkeypatch.setenv("NO_PROXY", "example.test, 127.0.0.1")
+        Lab(server.url).chat()
+    assert [sent.path for sent in proxy.requests] == [f"{server.url}/v1/chat/completions"]
+    assert "proxy-authorization" in proxy.requests[0].headers
+    assert len(server.requests) == 1
+
+
+def test_https_goes_to_its_proxy(server, monkeypatch):
+    with ScriptedServer() as proxy:  # which refuses a tunnel
+        monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+        assert "proxy refused" in Lab(server.url.replace("http:", "https:")).error().message
+
+
+def test_a_bad_proxy_is_named_without_its_password(server, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "ftp://me:hunter2@127.0.0.1")
+    error = Lab(server.url).error()
+    assert "HTTP_PROXY" in error.message and "hunter2" not in error.message
+
+
+def test_certificates_are_checked_against_ssl_cert_file(tmp_path, monkeypatch):
+    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext"
+    command = [*make.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with greeter(tls) as url:
+        error = Lab(url).error()
+        assert (error.kind, error.retry) == ("connection", False) and "trusted" in error.message
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+        assert "can't be read" in Lab(url).error().message
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert Lab(url).chat().text.isdigit()
+
+
+def test_a_call_imports_no_more_than_it_needs(server):
+    script = (
+        f"import sys; from support.lab import Lab; lab = Lab('{server.url}');"
+        "assert 'httpx' not in sys.modules; lab.chat();"
+        "assert not {'click', 'httpx._main', 'genai_prices'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT / "tests")

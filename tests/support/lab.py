@@ -1,0 +1,51 @@
+"""Calls to a test's own server, through a kernel whose `openai` backend `lab` points at it."""
+
+import asyncio
+
+import pytest
+
+import markscheme as ms
+
+
+class Lab:
+    """`options` are the backend's. `cost` is that of the last call that succeeded."""
+
+    def __init__(self, url, *, retries=0, prices=None, **options):
+        backend = {"kind": "openai", **({"base_url": f"{url}/v1"} if url else {}), **options}
+        config = {
+            "backends": {"lab": backend},
+            "models": {"default": "lab/small", "embedding": "lab/small"},
+            "limits": {"retries": retries},
+            "prices": prices or {},
+        }
+        self.notices, self.cost = [], None
+        self.kernel = ms.Kernel(config=config, on_notice=self.notices.append)
+
+    def chat(self, *messages, **options):
+        messages = [ms.Message("user", m) if isinstance(m, str) else m for m in messages or ["hi"]]
+        return self.call(lambda context: context.chat(ms.ChatRequest(messages, **options)))
+
+    def embed(self, *texts):
+        return self.call(lambda context: context.embed(texts))
+
+    def error(self, *messages, **options):
+        with pytest.raises(ms.AttemptError) as raised:
+            self.chat(*messages, **options)
+        return raised.value
+
+    def run(self, cases=1, **options):
+        """Run a suite that a server passes by shouting each prompt back."""
+        checks = [ms.Check("exact")]
+        cases = [
+            ms.Case(f"c{n}", f"hi {n}", expected=f"HI {n}", checks=checks) for n in range(cases)
+        ]
+        return self.kernel.run(ms.Suite("smoke", cases=cases), **options)
+
+    def call(self, use):
+        async def in_context():
+            async with self.kernel.context() as context:
+                value = await use(context)
+                self.cost = context.cost
+                return value
+
+        return asyncio.run(in_context())
