@@ -56,7 +56,9 @@ def _stretches(sentences: list[str], others: list[str]) -> Iterator[str]:
         for start, run in enumerate(_runs(words)):
             unmatched[run] -= 1
             if unmatched[run] < 0:
-                differing.update(range(start, start + len(run)))
+                # Its middle word, so that little shared text comes along; at an end, all of it.
+                end = start + len(run)
+                differing.update(range(start + (start > 0), end - (end < len(words))))
         for differs, places in itertools.groupby(range(len(words)), differing.__contains__):
             if differs:
                 yield "".join(words[place] for place in places)

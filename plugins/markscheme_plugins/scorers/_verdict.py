@@ -1,11 +1,13 @@
 """Asking a judge model for a verdict. Any scorer that has a model grade text can use this."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import attrs
-from attrs.validators import ge, gt, lt, optional
+from attrs.validators import and_, ge, gt, lt, optional
 
 import markscheme as ms
 from markscheme.messages import _, excerpt
@@ -13,6 +15,7 @@ from markscheme.messages import _, excerpt
 # Roomy, because a reasoning model's hidden thoughts count against it.
 _MAX_TOKENS = 4096
 _MOST_REPLY_KEPT = 2000
+_IS_TEMPERATURE: Any = and_(ge(0.0), lt(math.inf))
 
 # Flat and without bounds, which is what every vendor's strict mode takes. The reason comes first
 # so that the model has thought before it scores.
@@ -43,9 +46,7 @@ class JudgeSettings:
     """The `[judge]` section. A scorer inherits these as options, which then come first."""
 
     max_tokens: int | None = attrs.field(default=None, validator=optional(gt(0)))
-    temperature: float | None = attrs.field(
-        default=None, validator=optional([ge(0), lt(float("inf"))])
-    )
+    temperature: float | None = attrs.field(default=None, validator=optional(_IS_TEMPERATURE))
 
 
 async def ask_for_verdict(

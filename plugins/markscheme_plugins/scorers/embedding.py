@@ -88,8 +88,9 @@ def _weakest_match(
     def match(left: str, right: str) -> tuple[float, str, str]:
         return _cosine(vectors[left], vectors[right]), left, right
 
-    rows = [[match(left, right) for right in given] for left in wanted]
-    return min(map(max, [*rows, *zip(*rows, strict=True)]))
+    for_wanted = (max(match(left, right) for right in given) for left in wanted)
+    for_given = (max(match(left, right) for left in wanted) for right in given)
+    return min(*for_wanted, *for_given)
 
 
 @ms.hookimpl

@@ -31,7 +31,7 @@ class EmbeddingModel:
         if not self._bare:
             check_vocabulary(self._tokenizer)
         self._window = self._model.max_seq_length or sys.maxsize
-        self._prefix = self._model.prompts.get(self._model.default_prompt_name) or ""
+        self._prefix = self._model.prompts.get(self._model.default_prompt_name or "") or ""
         self._warned = False
 
     def embed(
@@ -86,7 +86,7 @@ class EmbeddingModel:
     def _warn_of_unknown_text(
         self, pieces: list[Piece], name: str, notify: Callable[[str], None]
     ) -> None:
-        unknown = getattr(self._tokenizer, "unk_token_id", None)
+        unknown: Any = getattr(self._tokenizer, "unk_token_id", None)
         if self._warned or all(t.count(unknown) <= _MOST_UNKNOWN * len(t) for _text, t in pieces):
             return
         self._warned = True
