@@ -1,0 +1,106 @@
+"""Finding every secret in a text, and putting a placeholder where it was."""
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Iterator
+
+import markscheme as ms
+
+from ._settings import Settings, UserPattern
+from ._shapes import SHAPES
+from ._variables import SHORTEST_KEY, SHORTEST_LISTED, key_variables, spellings
+
+Found = tuple[int, int, str]  # start, end, kind
+
+_KINDS = sorted({"variable", "pattern", *(shape.kind for shape in SHAPES)})
+_DIGEST_BYTES = 6
+_OPENING = "[secret:"
+# Strict, so that no secret can hide in something that only looks like a placeholder.
+_PLACEHOLDER = re.compile(
+    rf"{re.escape(_OPENING)}(?:{'|'.join(_KINDS)}):[0-9a-f]{{{2 * _DIGEST_BYTES}}}\]"
+)
+_LONGEST = len(_OPENING) + max(map(len, _KINDS)) + 2 * _DIGEST_BYTES + len(":]")
+_MARKED = tuple((shape.mark, shape) for shape in SHAPES)
+_MOST_PASSES = 8
+
+
+class Secrets:
+    def __init__(self, settings: Settings, config: ms.Config) -> None:
+        # Salted, so that a log's reader can't test guesses at a password against the digest.
+        self._salt = os.urandom(16)
+        self._patterns = [UserPattern(written) for written in settings.patterns]
+        self._shortest = dict.fromkeys(settings.env, SHORTEST_LISTED)
+        self._values: frozenset[str] = frozenset()
+        self._lock = threading.Lock()
+        self.add_variables(*key_variables(config))
+
+    def add_variables(self, *names: str) -> None:
+        """Mask these environment variables' values too, and read all the known ones again."""
+        with self._lock:
+            self._shortest = dict.fromkeys(names, SHORTEST_KEY) | self._shortest
+            self._values = self._values.union(*(spellings(*of) for of in self._shortest.items()))
+
+    def mask(self, text: str) -> ms.Filtered:
+        kinds: dict[str, None] = {}
+        # Masking one secret can make the start of a word out of the next. Going on until nothing
+        # is left is what makes a second masking change nothing.
+        for _pass in range(_MOST_PASSES):
+            if not (found := self._unmasked_secrets(text)):
+                return ms.Filtered(text, redactions=kinds)
+            kinds.update((kind, None) for _start, _end, kind in found)
+            text = self._replace(text, found)
+        raise RecursionError
+
+    def _unmasked_secrets(self, text: str) -> list[Found]:
+        if _OPENING not in text:
+            return _merged(found) if (found := self._find(text)) else found
+        blanked = _PLACEHOLDER.sub(lambda placeholder: "\0" * len(placeholder[0]), text)
+        return [part for found in _merged(self._find(blanked)) for part in _bare(text, found)]
+
+    def _find(self, text: str) -> list[Found]:
+        found: list[Found] = []
+        for mark, shape in _MARKED:
+            if mark in text:
+                found += [(*span, shape.kind) for span in shape.spans(text)]
+        for value in self._values:
+            start = text.find(value)
+            while start >= 0:
+                found.append((start, end := start + len(value), "variable"))
+                start = text.find(value, end)
+        for pattern in self._patterns:
+            found += [(start, end, "pattern") for start, end in pattern.spans(text) if start < end]
+        return found
+
+    def _replace(self, text: str, found: list[Found]) -> str:
+        pieces, done = [], 0
+        for start, end, kind in found:
+            # The expected answer is masked too: without a digest, any key would match any other.
+            secret = text[start:end].encode(errors="surrogatepass")
+            digest = hashlib.blake2b(secret, key=self._salt, digest_size=_DIGEST_BYTES).hexdigest()
+            pieces += [text[done:start], f"{_OPENING}{kind}:{digest}]"]
+            done = end
+        return "".join([*pieces, text[done:]])
+
+
+def _merged(found: list[Found]) -> list[Found]:
+    """Join finds that overlap, so that no end of either is left in view."""
+    merged: list[Found] = []
+    for start, end, kind in sorted(found, key=lambda one: (one[0], -one[1])):
+        if merged and start < merged[-1][1]:
+            first, last, kind = merged.pop()
+            start, end = first, max(last, end)
+        merged.append((start, end, kind))
+    return merged
+
+
+def _bare(text: str, found: Found) -> Iterator[Found]:
+    """The parts of a find that are not in a placeholder."""
+    start, end, kind = found
+    for placeholder in _PLACEHOLDER.finditer(text, max(0, start - _LONGEST), end + _LONGEST):
+        if start < (stop := min(placeholder.start(), end)):
+            yield start, stop, kind
+        start = max(start, placeholder.end())
+    if start < end:
+        yield start, end, kind
