@@ -48,7 +48,7 @@ class Secrets:
         # is left is what makes a second masking change nothing.
         for _pass in range(_MOST_PASSES):
             if not (found := self._unmasked_secrets(text)):
-                return ms.Filtered(text, redactions=kinds)
+                return ms.Filtered(text, redactions=tuple(kinds))
             kinds.update((kind, None) for _start, _end, kind in found)
             text = self._replace(text, found)
         raise RecursionError

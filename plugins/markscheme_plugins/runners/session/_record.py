@@ -41,7 +41,7 @@ class TurnRecord:
             attrs.evolve(
                 message,
                 text=self._short(message.text),
-                tool_calls=map(self._short_call, message.tool_calls[:_MOST_MESSAGES]),
+                tool_calls=[self._short_call(call) for call in message.tool_calls[:_MOST_MESSAGES]],
                 raw=None,
             )
             for message in messages
