@@ -32,7 +32,7 @@ _NUMBER = re.compile(r"\+?((?:\d{1,20}(?:[.,]\d{0,40})?|[.,]\d{1,40})(?:[eE][-+]
 _DECORATION = re.compile(r"[\s*_`-]+")
 
 
-def wrong(field: str, value: str, message: str, hint: str) -> ms.Problem:
+def _wrong(field: str, value: str, message: str, hint: str) -> ms.Problem:
     """Return a problem whose message shows `{value}` as it was written."""
     shown = excerpt(value, 80)
     return ms.Problem(message.format(value=shown), hint, field=field, value=shown)
@@ -60,13 +60,14 @@ def read_header(
     cells: Sequence[str], required: Sequence[str], titles: Mapping[str, Sequence[str]] = TITLES
 ) -> Header:
     columns = {_fold(title): column for column, names in titles.items() for title in names}
-    places, others, problems, warnings = dict[str, int](), {}, [], []
+    places, others = dict[str, int](), dict[int, str]()
+    problems, warnings = list[ms.Problem](), list[ms.Problem]()
     for index, title in enumerate(cells):
-        if (column := columns.get(_fold(title))) is None:
+        if not (column := columns.get(_fold(title), "")):
             others[index] = title
         elif (first := places.setdefault(column, index)) != index:
             hint = _("It means the same as '{title}'. Keep one.").format(title=cells[first])
-            problems.append(wrong(column, title, _("The column '{value}' is repeated."), hint))
+            problems.append(_wrong(column, title, _("The column '{value}' is repeated."), hint))
     absent = {title: column for title, column in columns.items() if column not in places}
     for column in required:
         if column not in places:
@@ -76,7 +77,7 @@ def read_header(
         if meant and (column := absent[meant]) not in required:
             hint = _("Did you mean '{name}'? If not, give it a title less like that.")
             hint = hint.format(name=meant.capitalize())
-            found = wrong(column, title, _("Unknown column '{value}'."), hint)
+            found = _wrong(column, title, _("Unknown column '{value}'."), hint)
             (problems if surely and column in _DECIDE_RESULTS else warnings).append(found)
     return Header(places, others, problems, warnings)
 
@@ -139,12 +140,14 @@ class CaseReader:
         if scorer is None:
             hint = suggest(kind, ["Near", *self._kernel.offers("scorers")])
             hint = " ".join([hint, *self._broken_plugins])
-            problems.append(wrong("type", kind, _("Unknown type '{value}'."), hint))
+            problems.append(
+                _wrong("type", self._kernel.mask(kind), _("Unknown type '{value}'."), hint)
+            )
         threshold = NEAR_THRESHOLD if near else None
         if written and scorer != "exact" and (threshold := read_threshold(written)) is None:
             message = _("The threshold '{value}' is not a number above 0 and at most 1.")
             hint = _("Write it as 0.85 or 85%, or leave it empty.")
-            problems.append(wrong("threshold", written, message, hint))
+            problems.append(_wrong("threshold", self._kernel.mask(written), message, hint))
         # A row of an unknown type is read as Near, so that its other problems are found too.
         return (ms.Check(scorer or self._near, threshold=threshold),), problems
 

@@ -1,7 +1,8 @@
 """A Markdown file: optional YAML between two `---` lines, then the body."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 # Not str.splitlines, which also breaks at form feeds and other characters that a case may hold.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_MOST_TITLE_LINES = 10
 
 
 def split_lines(text: str) -> list[str]:
@@ -55,10 +57,13 @@ class FrontMatter:
         self.problems.append(ms.Problem(message, hint, line=line, field=key, value=str(value)))
 
 
-def read_front_matter(lines: Sequence[str], limits: ms.Limits) -> FrontMatter:
+def read_front_matter(
+    lines: Sequence[str], limits: ms.Limits, known: Collection[str]
+) -> FrontMatter:
+    """`known` are keys by which front matter is recognised where it doesn't belong."""
     start = next((index for index, line in enumerate(lines) if line.strip()), None)
     if start is None or lines[start].strip() != "---":
-        return FrontMatter()
+        return FrontMatter(problems=_below_title(lines, known))
     closing = (i for i in range(start + 1, len(lines)) if lines[i].rstrip() in ("---", "..."))
     if (end := next(closing, None)) is None:
         message, hint = _("The front matter is never closed."), _("End it with a line of '---'.")
@@ -74,3 +79,14 @@ def read_front_matter(lines: Sequence[str], limits: ms.Limits) -> FrontMatter:
         document.problems.append(ms.Problem(message, hint, line=start + 2))
     keys = document.data if isinstance(document.data, dict) else {}
     return FrontMatter(keys, end + 1, document.problems, document)
+
+
+def _below_title(lines: Sequence[str], known: Collection[str]) -> list[ms.Problem]:
+    for number, (line, following) in enumerate(itertools.pairwise(lines[:_MOST_TITLE_LINES]), 1):
+        if line.lstrip().startswith(("```", "~~~")):
+            break
+        if line.rstrip() == "---" and following.partition(":")[0] in known:
+            message = _("Front matter has no effect below other text.")
+            hint = _("Move it to the top of the file.")
+            return [ms.Problem(message, hint, line=number, value=following.strip())]
+    return []

@@ -13,6 +13,7 @@ from ._front_matter import FrontMatter
 
 # Those that are fields of a suite. `near` is kept in its metadata: the checks carry its effect.
 FIELD_KEYS = ("description", "agents", "skills", "allow", "pass_rule", "timeout_seconds")
+KEYS = (*FIELD_KEYS, "near")
 
 _ALLOWED = ("network", "mcp")
 _NEAR_SCORERS = ("judge", "embedding")
@@ -48,12 +49,12 @@ def near_scorer(front: FrontMatter, kernel: ms.Kernel) -> str:
 
 
 def misspelt_keys(front: FrontMatter) -> list[ms.Problem]:
-    known, warnings = (*FIELD_KEYS, "near"), []
-    meanings = {key: key for key in known} | {"timeout": "timeout_seconds"}
+    warnings = []
+    meanings = {key: key for key in KEYS} | {"timeout": "timeout_seconds"}
     for key in front.keys:
         if key in attrs.fields_dict(ms.PassRule):
             hint = _("Put it under 'pass_rule'.")
-        elif key not in known and (meant := nearest(key, meanings, cutoff=0.75)):
+        elif key not in KEYS and (meant := nearest(key, meanings, cutoff=0.75)):
             hint = _("Did you mean '{name}'?").format(name=meanings[meant])
         else:
             continue

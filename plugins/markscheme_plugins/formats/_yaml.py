@@ -72,11 +72,18 @@ def load(text: str, limits: ms.Limits, first_line: int = 1) -> Document:
         elif isinstance(error, yaml.reader.ReaderError):
             builder.line = first_line + text.count("\n", 0, text.find(chr(error.character)))
         reason = getattr(error, "problem", None) or getattr(error, "reason", error)
-        builder.note(
-            _("This is not valid YAML: {reason}.").format(reason=reason),
-            _("Indent with spaces, and put quotes around text that holds ': ' or a symbol."),
-        )
+        if "nesting depth" in str(reason):  # libyaml scans ahead, and has a bound of its own
+            builder.note(*_too_deep(limits))
+        else:
+            message = _("This is not valid YAML: {reason}.").format(reason=reason)
+            hint = _("Indent with spaces, and put quotes around text that holds ': ' or a symbol.")
+            builder.note(message, hint)
     return builder.document
+
+
+def _too_deep(limits: ms.Limits) -> tuple[str, str]:
+    message = _("Values are nested more than {most} deep.").format(most=limits.nesting)
+    return message, _("Flatten them, or raise limits.nesting.")
 
 
 def _plain_value(text: str) -> Any:
@@ -164,9 +171,8 @@ class _Builder:
         self._add(attrs.evolve(node, line=self.line, anchor=None))
 
     def _check_depth(self, added: int) -> None:
-        if len(self._open) + added > (most := self._limits.nesting):
-            message = _("Values are nested more than {most} deep.").format(most=most)
-            raise _Refused(message, _("Flatten them, or raise limits.nesting."))
+        if len(self._open) + added > self._limits.nesting:
+            raise _Refused(*_too_deep(self._limits))
 
     def _wants_key(self) -> bool:
         parent = self._open[-1] if self._open else None
@@ -200,7 +206,7 @@ class _Builder:
             raise _Refused(_("A key must be text."), _("Put quotes around text that holds '{'."))
         # A key that came by a merge may be written again: that is what merging is for.
         if key in lines and (id(parent.value), key) not in self._merged:
-            shown = excerpt(key, 80)
+            shown = excerpt(str(key), 80)
             hint = _("It is first used on line {line}. Keep one.").format(line=lines[key])
             self.note(_("The key '{key}' is repeated.").format(key=shown), hint, shown)
         self._merged.discard((id(parent.value), key))

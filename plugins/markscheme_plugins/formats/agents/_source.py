@@ -67,7 +67,7 @@ class AgentFiles:
 
     def _read(self, path: Path) -> tuple[FrontMatter, str]:
         lines = split_lines(read_text(path, self._kernel))
-        front = read_front_matter(lines, self._kernel.config.limits)
+        front = read_front_matter(lines, self._kernel.config.limits, {*_OWN_KEYS, "tools"})
         # One kind of line end, so that a fingerprint is the same in every checkout.
         return front, "\n".join(line.rstrip("\r\n") for line in lines[front.body_start :]).strip()
 

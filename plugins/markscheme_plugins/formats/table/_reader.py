@@ -11,7 +11,7 @@ from markscheme.messages import _, excerpt
 from ..._plumbing.files import read_text
 from .._columns import CaseReader, Header, read_header
 from .._front_matter import FrontMatter, read_front_matter, split_lines
-from .._suite_keys import FIELD_KEYS, misspelt_keys, near_scorer, suite_fields
+from .._suite_keys import KEYS, misspelt_keys, near_scorer, suite_fields
 from ._cells import decode, split_row
 from ._layout import Table, find_table
 
@@ -38,7 +38,7 @@ def read_suite(path: Path, kernel: ms.Kernel) -> ms.Suite:
 
 
 def parse(lines: Sequence[str], path: Path, kernel: ms.Kernel) -> TableFile:
-    front = read_front_matter(lines, kernel.config.limits)
+    front = read_front_matter(lines, kernel.config.limits, KEYS)
     fields, near = suite_fields(front), near_scorer(front, kernel)
     problems, warnings, cases = list(front.problems), misspelt_keys(front), []
     most = kernel.config.limits.cases
@@ -57,7 +57,7 @@ def parse(lines: Sequence[str], path: Path, kernel: ms.Kernel) -> TableFile:
         problems += [attrs.evolve(found, line=table.header + 1) for found in header.problems]
         warnings += [attrs.evolve(found, line=table.header + 1) for found in header.warnings]
         problems += [*reader.problems, *table.problems]
-        warnings += [*_late_keys(lines, front, table), *_later_tables(lines, table)]
+        warnings += _later_tables(lines, table)
     file = kernel.relative(path)
 
     def located(found: ms.Problem) -> ms.Problem:
@@ -94,16 +94,6 @@ def _cases(
         reader.problems.append(ms.Problem(message, hint, line=line, case=row["id"], value=extra))
         # Its cells may be in the wrong columns, so nothing more is said about them.
         yield ms.Case(row["id"], row["prompt"], problem=message, line=line)
-
-
-def _late_keys(lines: Sequence[str], front: FrontMatter, table: Table) -> Iterator[ms.Problem]:
-    if front.body_start:
-        return
-    for index in range(table.header):
-        key = lines[index + 1].partition(":")[0]
-        if lines[index].strip() == "---" and key in (*FIELD_KEYS, "near"):
-            message = _("This looks like front matter, and has no effect here.")
-            yield ms.Problem(message, _("Move it to the top of the file."), line=index + 1)
 
 
 def _later_tables(lines: Sequence[str], table: Table) -> Iterator[ms.Problem]:
