@@ -1,6 +1,5 @@
 """Loading Hugging Face models: once, off the loop, and from the cache when it has them."""
 
-import atexit
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -58,7 +57,8 @@ class Pretrained(Generic[T]):
                 return self._read(folder or name, options)
         # Not only OSError: what a download cut short leaves behind fails in many ways.
         except Exception as error:
-            if folder or is_offline_mode() or isinstance(error, ms.MarkschemeError):
+            exiting = not threading.main_thread().is_alive()
+            if folder or exiting or is_offline_mode() or isinstance(error, ms.MarkschemeError):
                 raise
         message = _("Downloading {name} from Hugging Face. It is kept for later runs.")
         context.notify(message.format(name=name))
@@ -99,12 +99,10 @@ def _unloadable(name: str, error: Exception, context: ms.Context) -> ms.Marksche
 def _holding_up_exit() -> Iterator[None]:
     """Python aborts if it shuts down while a daemon thread is inside torch."""
     done = threading.Event()
-    wait = partial(done.wait, _EXIT_WAIT_SECONDS)
-    atexit.register(wait)
+    threading.Thread(target=done.wait, args=(_EXIT_WAIT_SECONDS,), daemon=False).start()
     try:
         yield
     finally:
-        atexit.unregister(wait)
         done.set()
 
 
