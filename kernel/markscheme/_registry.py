@@ -130,11 +130,7 @@ class Registry:
         plugin = entry.load()
         if self._manager.is_registered(plugin):  # installed, and passed as an argument too
             self._manager.unregister(plugin)
-        try:
-            self._manager.register(plugin, name=str(index))
-        except pluggy.PluginValidationError:
-            self._manager.unregister(plugin)
-            raise
+        self._manager.register(plugin, name=str(index))
         if not self._manager.get_hookcallers(plugin):
             entry.problems.append(_("It has no hook. Mark each with @markscheme.hookimpl."))
 

@@ -14,7 +14,7 @@ from ._terminal import out
 
 def init(
     folder: Annotated[
-        Path, typer.Argument(metavar="[DIR]", help=_("Where to write it."), show_default=False)
+        Path, typer.Argument(metavar="DIR", help=_("Where to write it."), show_default=False)
     ] = Path(),
     as_json: _options.Json = False,
 ) -> None:

@@ -24,7 +24,7 @@ Quiet = Annotated[
 ]
 Suites = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[SUITE]...", help=_("Names or paths. Without one, every suite.")),
+    typer.Argument(metavar="SUITE", help=_("Names or paths. Without one, every suite.")),
 ]
 RunReference = Annotated[
     str,

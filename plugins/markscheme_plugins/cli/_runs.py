@@ -16,7 +16,7 @@ from ._terminal import out
 
 def runs(
     context: typer.Context,
-    suite: Annotated[str | None, typer.Argument(metavar="[SUITE]")] = None,
+    suite: Annotated[str | None, typer.Argument(metavar="SUITE")] = None,
     limit: Annotated[
         int | None, typer.Option("--limit", metavar="N", min=1, help=_("Only the newest N."))
     ] = None,

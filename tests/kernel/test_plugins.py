@@ -1,0 +1,132 @@
+import subprocess
+import sys
+
+import attrs
+import pytest
+
+import markscheme as ms
+from markscheme.testing import score_answer
+from support.plugins import Number, echo, echo_suite, plugin
+
+COUNTER = """
+import markscheme as ms
+
+calls = []
+
+class Counter:
+    def score(self, case, answer, context):
+        calls.append(1)
+        return ms.Score(1, str(len(calls)))
+
+@ms.hookimpl
+def markscheme_scorers():
+    return {"NAME": Counter}
+"""
+
+
+def described(kernel, name):
+    return next(found for found in kernel.plugins() if found.name == name)
+
+
+def test_a_workspace_file_is_a_plugin_and_two_kernels_share_nothing(workspace):
+    workspace.write("checks.py", COUNTER.replace("NAME", "counter"))
+    workspace.write("markscheme.toml", 'plugins = ["checks.py"]')
+    first, second = workspace.kernel(), workspace.kernel()
+    reasons = [score_answer("counter", "x", kernel=k).reason for k in (first, first, second)]
+    assert reasons == ["1", "2", "1"]
+    assert not list(workspace.path.rglob("__pycache__"))
+
+
+def test_a_plugin_nearer_the_user_replaces_an_offer_by_name(workspace):
+    workspace.write("checks.py", COUNTER.replace("NAME", "exact"))
+    workspace.write("markscheme.toml", 'plugins = ["checks.py"]')
+    kernel = workspace.kernel()
+    assert score_answer("exact", "anything", kernel=kernel).status == "pass"
+    assert described(kernel, "checks").replaces == ["scorers: exact, from exact (markscheme)"]
+    argued = workspace.kernel(plugins=[plugin(scorers={"exact": Number})])
+    assert score_answer("exact", "0.5", kernel=argued).score == 0.5
+
+
+@pytest.mark.parametrize("name", ["exact", "markscheme:exact"])
+def test_a_plugin_can_be_switched_off(name):
+    kernel = ms.Kernel(config={"disable": [name]})
+    assert "exact" not in kernel.offers("scorers")
+    assert not described(kernel, "exact").enabled
+
+
+def test_disabling_a_misspelt_name_is_reported():
+    notices = []
+    kernel = ms.Kernel(config={"disable": ["jsnol"]}, on_notice=notices.append)
+    kernel.run(echo_suite(), agents=[echo])
+    assert "Did you mean 'jsonl'?" in notices[0]
+
+
+def test_a_clash_names_both_owners_and_the_rest_still_work():
+    one = plugin("one", scorers={"same": Number, "mine": Number})
+    kernel = ms.Kernel(plugins=[one, plugin("two", scorers={"same": Number})])
+    assert score_answer("mine", "1", kernel=kernel).status == "pass"
+    with pytest.raises(ms.MarkschemeError, match=r"one \(argument\).*two \(argument\).*'same'"):
+        score_answer("same", "1", kernel=kernel)
+
+
+@pytest.mark.parametrize(
+    ("source", "problem"),
+    [
+        ("import nowhere", "No module named 'nowhere'"),
+        ("def broken(:", "SyntaxError"),
+        ("raise SystemExit(0)", "SystemExit"),
+        ("def markscheme_scorers(): return {}", "hookimpl"),
+        ("@ms.hookimpl\ndef markscheme_scorer(): pass", "Did you mean 'markscheme_scorers'"),
+        ("@ms.hookimpl\ndef markscheme_scorers(nonsense): pass", "nonsense"),
+        ("@ms.hookimpl\ndef markscheme_scorers(): return [1]", "returns a dict"),
+        ("@ms.hookimpl\ndef markscheme_scorers(): 1 / 0", "ZeroDivisionError"),
+    ],
+)
+def test_a_broken_plugin_is_reported_with_its_owner_and_the_rest_work(workspace, source, problem):
+    workspace.write("checks.py", f"import markscheme as ms\n{source}\n")
+    notices = []
+    kernel = workspace.kernel(config={"plugins": ["checks.py"]}, on_notice=notices.append)
+    assert kernel.run(echo_suite(), agents=[echo]).status == "passed"
+    assert problem in notices[0]
+    with pytest.raises(ms.MarkschemeError, match=r"(?s)Known: .*exact.*checks \(checks.py\)"):
+        score_answer("mine", "x", kernel=kernel)
+
+
+@pytest.mark.parametrize("hook", ["filters", "policies"])
+def test_a_run_never_goes_ahead_without_its_filters_or_policies(hook):
+    kernel = ms.Kernel(plugins=[plugin("guard", **{hook: lambda: 1 / 0})])
+    with pytest.raises(ms.MarkschemeError, match=r"guard \(argument\)"):
+        kernel.run(echo_suite(), agents=[echo])
+
+
+def test_a_plugin_can_declare_a_hook_and_a_setting():
+    class Hooks:
+        @ms.hookspec
+        def markscheme_colours(self, kernel): ...
+
+    @attrs.frozen
+    class Paint:
+        coats: int = 1
+
+    host = plugin("host", addhooks=lambda pluginmanager: pluginmanager.add_hookspecs(Hooks))
+    guest = plugin(
+        colours=lambda kernel: {"red": kernel.setting("paint")}, settings={"paint": Paint}
+    )
+    kernel = ms.Kernel(plugins=[guest, host], config={"paint": {"coats": 2}})
+    assert kernel.offers("colours") == {"red": Paint(2)}
+
+
+def test_importing_and_running_without_a_workspace_leave_no_trace(tmp_path, home):
+    program = """
+import logging, signal, sys, threading
+def state():
+    return signal.getsignal(signal.SIGINT), list(logging.root.handlers), sys.excepthook
+before = state()
+import markscheme as ms
+assert threading.active_count() == 1 and "markscheme_plugins" not in sys.modules
+suite = ms.Suite("s", [ms.Case("a", "b", expected="B", checks=[ms.Check("exact")])])
+assert ms.Kernel().run(suite, agents=[str.upper]).status == "passed"
+assert state() == before and not logging.getLogger("markscheme").handlers
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert [*tmp_path.iterdir(), *home.iterdir()] == []

@@ -1,0 +1,50 @@
+import pytest
+
+import markscheme as ms
+from markscheme_plugins.authoring.starter import write_starter
+from support.server import completion
+
+
+@pytest.mark.models
+def test_with_no_key_the_starter_passes_on_the_local_models(workspace):
+    assert workspace.json("init")["model"].startswith("local/")
+    done = workspace.cli("eval", timeout=900)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_with_a_key_the_starter_uses_that_vendor(workspace, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "a-key-for-the-test")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    verdict = completion('{"reason": "Same.", "score": 1}')
+    answer = completion("The shop opens at 9 am.")
+    server.script(lambda request: verdict if "response_format" in request.json else answer)
+    assert write_starter(workspace.path).model.startswith("openai/")
+    assert workspace.kernel().run("starter").status == "passed"
+    assert "a-key-for-the-test" not in (workspace.path / "markscheme.toml").read_text()
+
+
+@pytest.mark.parametrize("variable", ["GEMINI_API_KEY", "OPENROUTER_API_KEY"])
+def test_other_vendors_get_a_backend_with_a_known_price(workspace, monkeypatch, variable):
+    monkeypatch.setenv(variable, "a-key-for-the-test")
+    model = write_starter(workspace.path).model
+    kernel = workspace.kernel()
+    backend = kernel.backend(model.partition("/")[0])
+    assert backend.api_key_env == variable
+    assert kernel.price(ms.ModelCall(model, vendor=backend.vendor, usage=ms.Usage(input=1000))) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        ("markscheme.toml", '[models]\ndefault = "lab/mine"'),
+        ("pyproject.toml", '[tool.markscheme.models]\ndefault = "lab/mine"'),
+    ],
+)
+def test_nothing_is_overwritten_or_hidden(workspace, name, config):
+    mine = {name: config, ".agents/agents/starter.md": "Mine."}
+    for file, text in mine.items():
+        workspace.write(file, text)
+    starter = write_starter(workspace.path)
+    assert (starter.written, starter.model) == ([".agents/evals/starter.md"], "lab/mine")
+    assert write_starter(workspace.path).written == []
+    assert {file: (workspace.path / file).read_text() for file in mine} == mine

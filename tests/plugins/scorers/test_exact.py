@@ -1,0 +1,32 @@
+import pytest
+
+from markscheme.testing import score_answer
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        ("one\ntwo", "pass"),
+        ("\n  one \t\r\ntwo  \n\n", "pass"),
+        ("one\rtwo", "pass"),
+        ("one\n two", "fail"),
+        ("one\n\ntwo", "fail"),
+        ("One\ntwo", "fail"),
+        ("one two", "fail"),
+        ("", "fail"),
+    ],
+)
+def test_only_line_ends_and_outer_or_trailing_space_are_left_aside(answer, status):
+    assert score_answer("exact", answer, expected="one\ntwo").status == status
+
+
+def test_a_miss_shows_the_lines_that_differ():
+    reason = score_answer("exact", "a\nB\nc", expected="a\nb\nc").reason
+    assert reason == "From line 2:\n- b\n+ B"
+
+
+def test_the_diff_of_long_texts_is_short_and_shows_the_difference():
+    reason = score_answer("exact", "x" * 9000 + "no", expected="x" * 9000 + "yes").reason
+    assert [line[-4:] for line in reason.splitlines()] == ["xyes", "xxno"]
+    many = score_answer("exact", "a\n" * 50_000, expected="b\n" * 50_000).reason
+    assert many.splitlines() == ["- b"] * 4 + ["+ a"] * 4 + ["…"]
