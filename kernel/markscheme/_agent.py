@@ -39,6 +39,7 @@ class Agent:
     max_model_calls: int | None = attrs.field(default=None, kw_only=True)
     problem: str = attrs.field(default="", kw_only=True)
     path: Path | None = attrs.field(default=None, kw_only=True, eq=False)
+    lines: Mapping[str, int] = attrs.field(factory=dict, kw_only=True, eq=False)
     function: Callable[..., Any] | None = attrs.field(
         default=None, kw_only=True, metadata=TRANSIENT
     )

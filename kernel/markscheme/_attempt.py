@@ -21,6 +21,7 @@ from .messages import _
 from .protocols import Send
 
 _AGENT = "agent"
+_CLOSING_SECONDS = 1
 
 
 class Attempt:
@@ -33,6 +34,7 @@ class Attempt:
         self._agent_meter = Meter(aside=self._scoring._meter)
         call_limit = job.agent.max_model_calls or self._limits.model_calls
         self._answering = shared._branch(self._agent_meter, self._lifetime, call_limit)
+        self._seconds = max(self._limits.attempt_seconds, job.agent.timeout_seconds or 0)
         self._agent_seconds = job.agent.timeout_seconds or math.inf
         self._began = time.perf_counter()
         self._stage = _AGENT
@@ -44,9 +46,10 @@ class Attempt:
             return self._result(None)
         if self._job.agent.problem:
             return self._result(Fault("agent_not_found", self._job.agent.problem, stage=_AGENT))
-        seconds = max(self._limits.attempt_seconds, self._job.agent.timeout_seconds or 0)
         try:
-            await self._within(seconds, "limits.attempt_seconds", self._converse())
+            # The turns have their own deadline. This later one is for a runner that hangs in
+            # starting or closing.
+            await self._within(self._seconds, self._converse(), spent=-_CLOSING_SECONDS)
         except asyncio.CancelledError as error:
             task = asyncio.current_task()
             if task is None or task.cancelling():
@@ -70,7 +73,7 @@ class Attempt:
                 self._answers.append(self._kernel.mask(error.answer))
         return self._result(Fault(kind, describe_error(error), stage=self._stage, fatal=fatal))
 
-    async def _within(self, seconds: float, setting: str, work: Any, spent: float = 0) -> Any:
+    async def _within(self, seconds: float, work: Any, spent: float = 0) -> Any:
         if seconds == math.inf:
             return await work
         began = time.perf_counter() - spent
@@ -88,6 +91,8 @@ class Attempt:
             message = _(
                 "The scorer '{name}' was still working after {seconds:g} s (see {setting})."
             )
+        own = seconds == self._job.agent.timeout_seconds
+        setting = "timeout_seconds" if own else "limits.attempt_seconds"
         text = message.format(name=self._stage, seconds=seconds, setting=setting)
         raise AttemptError("timeout", text)
 
@@ -96,17 +101,21 @@ class Attempt:
         turns = [Turn(turn.prompt) for turn in job.case.turns]
         blind = attrs.evolve(job.case, expected="", criteria="", checks=(), turns=turns)
         async with self._kernel.runner(job.agent).start(job.agent, blind, self._answering) as send:
-            for turn, step in enumerate(self._steps, 1):
-                answer = await self._ask(send, step.prompt)
-                self._answers.append(answer)
-                shown = self._kernel._filters.mask(step)
-                for check in step.checks:
-                    self._stage = check.scorer
-                    self._scores.append(await self._check(check, shown, answer, turn))
-                self._stage = _AGENT
+            spent = time.perf_counter() - self._began
+            await self._within(self._seconds, self._take_turns(send), spent)
             finished = True
         if not finished or not self._scores:
             raise AttemptError("scorer", _("The attempt ended without all its checks."))
+
+    async def _take_turns(self, send: Send) -> None:
+        for turn, step in enumerate(self._steps, 1):
+            answer = await self._ask(send, step.prompt)
+            self._answers.append(answer)
+            shown = self._kernel._filters.mask(step)
+            for check in step.checks:
+                self._stage = check.scorer
+                self._scores.append(await self._check(check, shown, answer, turn))
+            self._stage = _AGENT
 
     async def _ask(self, send: Send, prompt: str) -> Answer:
         screened = await self._scoring.filter(prompt, "prompt")
@@ -114,7 +123,7 @@ class Attempt:
             return Answer(screened.text, refusals=[Refusal("prompt", reason=screened.blocked)])
         spent, began = sum(answer.duration for answer in self._answers), time.perf_counter()
         sending = call(send, screened.text)
-        reply = await self._within(self._agent_seconds, "timeout_seconds", sending, spent)
+        reply = await self._within(self._agent_seconds, sending, spent)
         answer = self._account(Answer.of(reply), time.perf_counter() - began)
         limit = self._limits.answer_bytes
         if len(answer.text) * 4 > limit and len(answer.text.encode(errors="replace")) > limit:

@@ -216,9 +216,12 @@ class Kernel:
             return self._build("runners", agent.runner, agent.options)
         except MarkschemeError as error:
             file = self.relative(agent.path) if agent.path else None
-            found = error.problems or [Problem(error.message)]
+            found = error.problems or [Problem(error.message, field="runner")]
             message = _("The agent '{name}' can't be used.").format(name=agent.name)
-            problems = [attrs.evolve(problem, file=file) for problem in found]
+            problems = [
+                attrs.evolve(p, file=file, line=agent.lines.get((p.field or "").partition(".")[0]))
+                for p in found
+            ]
             raise MarkschemeError(INVALID_ARGUMENT, message, problems) from None
 
     def backend(self, name: str) -> Any:

@@ -154,10 +154,12 @@ def make_plan(kernel: "Kernel", suite: Suite, options: RunOptions) -> Plan:
 
 def suite_fingerprint(kernel: "Kernel", suite: Suite, cases: Iterable[str]) -> str:
     skills = [(name, kernel.skill(name).text) for name in suite.skills]
-    needed = _models_of(_scorers(kernel, suite, suite.cases))
-    judges = sorted(kernel._models.name(reference) or "" for reference, _use in needed)
+    scorers = _scorers(kernel, suite, suite.cases)
+    judges = sorted(kernel._models.name(reference) or "" for reference, _use in _models_of(scorers))
+    keys = {key for scorer in scorers for key in getattr(scorer, "reads_settings", ())}
+    settings = {key: data for key, data in kernel.config.sections.items() if key in keys}
     rest = (suite.pass_rule, sorted(suite.allow), suite.settings, float(suite.timeout_seconds))
-    return fingerprint(sorted(cases), skills, judges, *rest)
+    return fingerprint(sorted(cases), skills, judges, settings, *rest)
 
 
 def not_runnable(kernel: "Kernel", suite: Suite, error: BaseException) -> MarkschemeError:

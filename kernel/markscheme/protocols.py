@@ -88,7 +88,8 @@ class Scorer(Protocol):
 
     Optional: `default_threshold`; `needs_expected = True`; `validate(case)`, which yields a
     `Problem` for each thing that the case lacks; `chat_model` or `embedding_model`, the model or
-    role that it calls; and `prepare(context)`, which runs before the first attempt.
+    role that it calls; `reads_settings`, the configuration keys that change its values; and
+    `prepare(context)`, which runs before the first attempt.
     """
 
     def score(self, case: Case, answer: Answer, context: "Context") -> Eventually[Score]: ...
@@ -113,8 +114,8 @@ class Prices(Protocol):
 class Policy(Protocol):
     """Raises `AttemptError` to refuse a call; with `fatal=True` that ends the run.
 
-    Optional: `before_run(start, calls, context)`, with a `ModelCall` for each model that the run
-    declares, and `after_call(call, context)`, which follows every call that this one let through.
+    It has any of `before_call`; `after_call(call, context)`, which follows every call that it let
+    through; and `before_run(start, calls, context)`, with a `ModelCall` for each declared model.
     """
 
     def before_call(self, call: ModelCall, context: "Context") -> Eventually[None]: ...

@@ -132,6 +132,20 @@ def test_an_agent_that_blocks_the_loop_past_its_own_limit_is_still_late():
     assert "timeout_seconds" in result.reason
 
 
+def test_what_an_agent_was_refused_before_its_deadline_is_kept():
+    class HangsAfterATool:
+        async def chat(self, request):
+            if len(request.messages) > 1:
+                await asyncio.Event().wait()
+            return ms.ChatReply(tool_calls=[ms.ToolCall("run_command", {"command": "ls"})])
+
+    config = {"limits": {"attempt_seconds": 0.5}, "models": {"default": "b/m"}}
+    result = only_result(
+        "assistant", plugins=[plugin(backends={"b": HangsAfterATool})], config=config
+    )
+    assert (result.error.kind, result.refusals[0].action) == ("timeout", "run_command")
+
+
 def test_an_agents_own_timeout_error_is_not_taken_for_the_deadline():
     def agent(prompt):
         raise TimeoutError("the database")

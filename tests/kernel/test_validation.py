@@ -82,9 +82,10 @@ def test_a_fingerprint_follows_what_decides_the_outcome(edited, same):
     assert (KERNEL.fingerprint(edited) == KERNEL.fingerprint(echo_suite())) == same
 
 
-def test_a_fingerprint_follows_the_judge_only_where_it_is_used():
+@pytest.mark.parametrize("change", [{"models": {"judge": "a/two"}}, {"judge": {"temperature": 1}}])
+def test_a_fingerprint_follows_the_judge_only_where_it_is_used(change):
     def fingerprints(suite):
-        kernels = [ms.Kernel(config={"models": {"judge": name}}) for name in ("a/one", "a/two")]
+        kernels = [ms.Kernel(), ms.Kernel(config=change)]
         return len({kernel.fingerprint(suite) for kernel in kernels})
 
     assert (fingerprints(with_check("judge")), fingerprints(echo_suite())) == (2, 1)

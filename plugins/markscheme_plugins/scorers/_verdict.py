@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 from attrs.validators import and_, ge, gt, lt, optional
@@ -44,6 +44,8 @@ _MARKER = re.compile(
 @attrs.frozen(kw_only=True)
 class JudgeSettings:
     """The `[judge]` section. A scorer inherits these as options, which then come first."""
+
+    reads_settings: ClassVar[tuple[str, ...]] = ("judge",)
 
     max_tokens: int | None = attrs.field(default=None, validator=optional(gt(0)))
     temperature: float | None = attrs.field(default=None, validator=optional(_IS_TEMPERATURE))
