@@ -1,0 +1,41 @@
+"""IDs for cases that were written without one."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+_SLUG_LENGTH = 24
+# 48 bits: among 200,000 prompts that start alike, two collide in about one suite of 14,000.
+_HASH_LENGTH = 12
+_NOT_SLUG = re.compile(r"[^a-z0-9]+")
+
+
+def content_id(prompt: str, vars: Mapping[str, Any]) -> str:
+    """Return the prompt's first words and a hash, such as `how-long-do-i-have-3f2a9c01d4e7`.
+
+    Stored runs are matched by it, so it must never change. It is the same in every format: `3` and
+    `"3"` are one value, an empty var is an absent one, and line ends and outer spaces don't count.
+    The expectation is left out, so that correcting it keeps the case's history.
+    """
+    prompt = _text(prompt)
+    filled = sorted((name, text) for name, value in vars.items() if (text := _text(value)))
+    digest = hashlib.sha256(json.dumps([prompt, filled]).encode()).hexdigest()
+    return f"{_slug(prompt)}-{digest[:_HASH_LENGTH]}"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n").replace("\r", "\n").strip()
+    return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _slug(prompt: str) -> str:
+    plain = unicodedata.normalize("NFKD", prompt[:200]).encode("ascii", "ignore").decode()
+    slug = _NOT_SLUG.sub("-", plain.lower()).strip("-")
+    # Whole words only: the start of a long one could be a secret's, which no filter would match.
+    if len(slug) > _SLUG_LENGTH:
+        slug = slug[: _SLUG_LENGTH + 1].rpartition("-")[0]
+    return slug or "case"

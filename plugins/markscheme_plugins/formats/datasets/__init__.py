@@ -1,0 +1,39 @@
+"""Datasets: a CSV, TSV or JSONL file with a case in each row."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import markscheme as ms
+from markscheme.protocols import Parser
+
+SUFFIXES = (".csv", ".tsv", ".jsonl")
+
+
+class _DatasetParser:
+    suffixes = SUFFIXES
+
+    def __init__(self, kernel: ms.Kernel) -> None:
+        self._kernel = kernel
+
+    def read(self, path: Path) -> ms.Suite:
+        from ._reader import read_suite
+
+        return read_suite(path, self._kernel, linked=False)
+
+
+def read_linked(
+    kernel: ms.Kernel, path: Path
+) -> tuple[Sequence[ms.Case], Sequence[ms.Problem], Sequence[ms.Problem]]:
+    """Return the cases, problems and warnings of a dataset that another suite links.
+
+    The cases have no checks. A file that can't be read gives a problem, and nothing is raised.
+    """
+    from ._reader import read_suite
+
+    suite = read_suite(path, kernel, linked=True)
+    return suite.cases, suite.problems, suite.warnings
+
+
+@ms.hookimpl
+def markscheme_parsers(kernel: ms.Kernel) -> dict[str, Parser]:
+    return {"datasets": _DatasetParser(kernel)}
