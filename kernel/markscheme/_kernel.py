@@ -69,6 +69,7 @@ class Kernel:
         self.home = Path(os.path.abspath(os.path.expanduser(home)))
         self.config = load_config(self.workspace, config or {})
         self._on_notice = on_notice or logging.getLogger("markscheme").warning
+        self._warnings: list[str] = []
         self._reported: set[str] = set()
         self._built: dict[tuple[str, str, str], Any] = {}
         self._models = ModelDirectory(self)
@@ -262,10 +263,13 @@ class Kernel:
                     settings[key] = from_data(data, declared[key], path=key)
                 except MarkschemeError as error:
                     problems += error.problems
-            # The key may be that of a plugin which is switched off or broken.
-            elif not self.config.disable and not self._registry.problems():
-                message = _("Unknown key '{key}'.").format(key=key)
-                problems.append(Problem(message, suggest(key, {*declared, *KERNEL_KEYS})))
+                continue
+            message = _("Unknown key '{key}'.").format(key=key)
+            problem = Problem(message, suggest(key, {*declared, *KERNEL_KEYS}))
+            if self.config.disable or self._registry.problems():  # it may be that plugin's key
+                self._warnings.append(str(config_error(self.config.path, [problem]).problems[0]))
+            else:
+                problems.append(problem)
         if problems:
             raise config_error(self.config.path, problems)
         return settings
@@ -274,7 +278,7 @@ class Kernel:
         plan = make_plan(self, self.suite(suite), options)
         for hook in ("recorders", "stores", "prices", "backends"):
             self.offers(hook)
-        for problem in self._registry.problems():
+        for problem in (*self._registry.problems(), *self._warnings):
             if problem not in self._reported:
                 self._reported.add(problem)
                 self.notify(problem)

@@ -61,6 +61,13 @@ def test_disabling_a_misspelt_name_is_reported():
     assert "Did you mean 'jsonl'?" in notices[0]
 
 
+def test_a_disabled_plugins_settings_get_a_notice_and_not_a_refusal():
+    notices = []
+    kernel = ms.Kernel(config={"disable": ["secrets"], "secrets": {}}, on_notice=notices.append)
+    assert kernel.run(echo_suite(), agents=[echo]).status == "passed"
+    assert "Unknown key 'secrets'" in notices[0]
+
+
 def test_a_clash_names_both_owners_and_the_rest_still_work():
     one = plugin("one", scorers={"same": Number, "mine": Number})
     kernel = ms.Kernel(plugins=[one, plugin("two", scorers={"same": Number})])

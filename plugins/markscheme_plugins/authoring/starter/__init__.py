@@ -60,7 +60,7 @@ def write_starter(folder: str | os.PathLike[str] = ".") -> Starter:
         setup = _as_configured(kernel.config) if existing else _best_available()
         wanted = {
             **setup.files,
-            ".agents/agents/starter.md": _template("agent.md"),
+            ".agents/agents/starter.md": _template("agent.md").format(settings=_settings(setup)),
             ".agents/evals/starter.md": _template("suite.md").format(near=setup.near),
         }
         if "starter" in kernel.suite_names():  # perhaps in another format
@@ -103,6 +103,12 @@ def _best_available() -> _Setup:
     config = _template("demo.toml")
     demo = {"markscheme.toml": config, _DEMO_PLUGIN: _template(_DEMO_PLUGIN)}
     return _Setup("demo/not-a-model", "embedding", note, demo)
+
+
+def _settings(setup: _Setup) -> str:
+    if setup.model != _LOCAL_CHAT:  # hosted reasoning models refuse `stop`
+        return ""
+    return 'stop: ["\\n"]  # a model this small would go on to recite the other lines\n'
 
 
 def _configuration(model: str, embedding: str | None = None) -> str:

@@ -17,7 +17,7 @@ class Demo:
         """Reply with the line of the instructions that shares the most words with the prompt."""
         asked = set(words(request.messages[-1].text))
         instructions = "\n".join(m.text for m in request.messages if m.role == "system")
-        facts = [line[2:] for line in instructions.splitlines() if line.startswith("- ")]
+        facts = instructions.splitlines()[1:]
         best = max(facts, key=lambda fact: len(asked.intersection(words(fact))), default="")
         return ms.ChatReply(best)
 

@@ -1,0 +1,30 @@
+import attrs
+
+import markscheme as ms
+
+
+@attrs.frozen
+class MaxWords:
+    limit: int = 50
+
+    def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        words = len(answer.text.split())
+        return ms.Score(1.0 if words <= self.limit else 0.0, reason=f"{words} words")
+
+
+@attrs.frozen
+class Parrot:
+    prefix: str = ""
+
+    async def chat(self, request: ms.ChatRequest) -> ms.ChatReply:
+        return ms.ChatReply(text=self.prefix + request.messages[-1].text)
+
+
+@ms.hookimpl
+def markscheme_scorers():
+    return {"max_words": MaxWords}
+
+
+@ms.hookimpl
+def markscheme_backends():
+    return {"parrot": Parrot}
