@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from ._answer import Answer, Refusal
-from ._chat import ModelCall
+from ._chat import ModelCall, Usage
 from ._context import Context
 from ._errors import PLUGIN_FAULTS, AttemptError, MarkschemeError, describe_error
 from ._lifetime import Lifetime
@@ -38,6 +38,7 @@ class Attempt:
         self._agent_seconds = job.agent.timeout_seconds or math.inf
         self._began = time.perf_counter()
         self._stage = _AGENT
+        self._shown: Case | None = None  # the last turn, masked, once it has been
         self._answers: list[Answer] = []
         self._scores: list[CheckResult] = []
 
@@ -98,8 +99,8 @@ class Attempt:
 
     async def _converse(self) -> None:
         job, finished = self._job, False
-        turns = [Turn(turn.prompt) for turn in job.case.turns]
-        blind = attrs.evolve(job.case, expected="", criteria="", checks=(), turns=turns)
+        case, turns = job.case, [Turn(turn.prompt) for turn in job.case.turns]
+        blind = attrs.evolve(case, expected="", criteria="", checks=(), turns=turns)
         async with self._kernel.runner(job.agent).start(job.agent, blind, self._answering) as send:
             spent = time.perf_counter() - self._began
             await self._within(self._seconds, self._take_turns(send), spent)
@@ -112,6 +113,7 @@ class Attempt:
             answer = await self._ask(send, step.prompt)
             self._answers.append(answer)
             shown = self._kernel._filters.mask(step)
+            self._shown = shown if step is self._steps[-1] else None
             for check in step.checks:
                 self._stage = check.scorer
                 self._scores.append(await self._check(check, shown, answer, turn))
@@ -124,7 +126,8 @@ class Attempt:
         spent, began = sum(answer.duration for answer in self._answers), time.perf_counter()
         sending = call(send, screened.text)
         reply = await self._within(self._agent_seconds, sending, spent)
-        answer = self._account(Answer.of(reply), time.perf_counter() - began)
+        answer, duration = Answer.of(reply), round(time.perf_counter() - began, 6)
+        usage, cost = self._account(answer)
         limit = self._limits.answer_bytes
         if len(answer.text) * 4 > limit and len(answer.text.encode(errors="replace")) > limit:
             message = _("The answer is over {limit:,} bytes (see limits.answer_bytes).")
@@ -133,12 +136,12 @@ class Attempt:
         if screened.blocked:
             refusals = (*answer.refusals, Refusal("answer", reason=screened.blocked))
             answer = attrs.evolve(answer, refusals=refusals, transcript=())
-        rest = self._kernel._filters.mask(attrs.evolve(answer, text=""))
-        redactions = (*answer.redactions, *screened.redactions)
-        return attrs.evolve(rest, text=screened.text, redactions=redactions)
+        masked = self._kernel._filters.masked_fields(answer, besides="text")
+        masked |= {"text": screened.text, "redactions": (*answer.redactions, *screened.redactions)}
+        return attrs.evolve(answer, **masked, usage=usage, cost=cost, duration=duration)
 
-    def _account(self, answer: Answer, duration: float) -> Answer:
-        """Give the answer this turn's cost: its calls through the context, and what it reports."""
+    def _account(self, answer: Answer) -> tuple[Usage | None, float | None]:
+        """Return this turn's usage and cost: its calls through the context, and what it reports."""
         meter, usage, cost = self._agent_meter, answer.usage, answer.cost
         if usage is not None or cost is not None:
             if cost is None and (model := answer.model or self._job.agent.model):
@@ -146,9 +149,8 @@ class Attempt:
                 reported = ModelCall(model, vendor=vendor if slash else None, usage=usage)
                 cost = self._kernel.price(reported)
             meter.add(usage, cost)
-        if meter.turn is not None:
-            (usage, cost), meter.turn = meter.turn, None
-        return attrs.evolve(answer, usage=usage, cost=cost, duration=round(duration, 6))
+        turn, meter.turn = meter.turn, None
+        return turn or (None, None)
 
     async def _check(self, check: Check, case: Case, answer: Answer, turn: int) -> CheckResult:
         score = await self._scoring.score(check, case, answer)
@@ -178,6 +180,7 @@ class Attempt:
             weighted = math.fsum(score.value * score.weight for score in scores)
             score = settle(weighted / math.fsum(score.weight for score in scores))
             reason = "\n".join(filter(None, (_explain(s, len(scores)) for s in missed or scores)))
+        shown = self._shown or mask(self._steps[-1])
         return Result(
             position=job.position,
             case=case.id,
@@ -186,11 +189,11 @@ class Attempt:
             status=status,
             scope=case.scope,
             score=score,
-            name=mask(case.name),
-            tags=mask(case.tags),
+            name=shown.name,
+            tags=shown.tags,
             fingerprint=job.fingerprint,
-            prompt=mask(self._steps[-1].prompt),
-            expected=mask(self._steps[-1].expected),
+            prompt=shown.prompt,
+            expected=shown.expected,
             answers=self._answers,
             scores=scores,
             reason=reason,

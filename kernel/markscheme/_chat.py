@@ -22,6 +22,8 @@ class Usage:
         return self.input + self.output + self.cache_read + self.cache_write
 
     def __add__(self, other: "Usage") -> "Usage":
+        if not other.total:
+            return self
         return Usage(
             input=self.input + other.input,
             output=self.output + other.output,

@@ -24,6 +24,8 @@ T = TypeVar("T")
 # Field metadata for what stays in this process: live objects, a vendor's raw reply.
 TRANSIENT = {"transient": True}
 
+_COLLECTIONS = (list, tuple, set, frozenset)
+_SCALARS = frozenset({str, int, float, bool, types.NoneType})
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -38,7 +40,7 @@ def as_tuple(items: Any) -> tuple[Any, ...]:
 
 def to_data(value: Any) -> Any:
     """Return `value` as dicts, lists, text and numbers. Fields at their default are left out."""
-    return _converter.unstructure(value)
+    return value if type(value) in _SCALARS else _converter.unstructure(value)
 
 
 def from_data(data: Any, kind: type[T], *, path: str = "") -> T:
@@ -62,7 +64,11 @@ def build(kind: Any, options: Mapping[str, Any], path: str = "") -> Any:
 
 def fingerprint(*parts: Any) -> str:
     """Return a short hash of values, the same in every process."""
-    return hashlib.sha256(_canonical(to_data(parts)).encode()).hexdigest()[:16]
+    try:
+        text = _canonical(parts)
+    except TypeError:  # keys that JSON can't sort or write
+        text = _canonical(to_data(parts))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _problems(error: BaseException, path: str) -> Iterator[Problem]:
@@ -189,12 +195,12 @@ def _write_other(kind: Any) -> Callable[[Any], Any]:
 
 
 def _write_unknown(value: Any) -> Any:
-    if isinstance(value, enum.Enum):
-        return to_data(value.value)
+    if isinstance(value, _COLLECTIONS):
+        return [to_data(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): to_data(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [to_data(item) for item in value]
+    if isinstance(value, enum.Enum):
+        return to_data(value.value)
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
@@ -237,4 +243,4 @@ _converter.register_unstructure_hook_func(
     lambda kind: _is_list(kind) or _is_mapping(kind) or kind in (tuple, set, frozenset),
     _write_unknown,
 )
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=to_data).encode

@@ -1,5 +1,7 @@
 """Passing text through every filter."""
 
+import functools
+import operator
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -37,27 +39,31 @@ class Filters:
         self._maskers = {name: f.mask for name, f in filters.items() if hasattr(f, "mask")}
         self._screens = {name: f.screen for name, f in filters.items() if hasattr(f, "screen")}
 
-    def mask_text(self, text: str) -> Filtered:
-        found: tuple[str, ...] = ()
-        for name, mask in self._maskers.items():
-            try:
-                masked = mask(text)
-                text, found = masked.text, (*found, *masked.redactions)
-            except PLUGIN_FAULTS as error:
-                raise _failure(name, error) from None
-        return Filtered(text, redactions=found)
-
     def mask(self, value: T, *, withhold: bool = False) -> T:
         """Mask every text in `value`. A filter's failure is raised, or with `withhold` shown."""
         return self._walk(value, withhold) if self._maskers else value
 
+    def masked_fields(
+        self, value: Any, besides: str = "", withhold: bool = False
+    ) -> dict[str, Any]:
+        """Return the fields of an attrs value that masking changes."""
+        return {
+            name: new
+            for name in _text_fields(type(value))
+            if name != besides
+            and (old := getattr(value, name))
+            and (new := self._walk(old, withhold)) is not old
+        }
+
     async def screen(self, text: str, stage: str, context: "Context") -> Filtered:
         """Mask, then screen. A prompt is the user's own, and reaches the agent unmasked."""
-        current = Filtered(text) if stage == "prompt" else self.mask_text(text)
+        found: list[str] = []
+        text = text if stage == "prompt" else self._mask_text(text, found)
         for name, screen in self._screens.items():
             try:
-                seen = await call(screen, current.text, stage, context)
-                found = (*current.redactions, *seen.redactions)
+                seen = await call(screen, text, stage, context)
+                text = seen.text
+                found += seen.redactions
             except AttemptError:
                 raise
             except Exception as error:
@@ -65,38 +71,43 @@ class Filters:
             if seen.blocked:
                 notice = _("[blocked: {reason}]").format(reason=seen.blocked)
                 return Filtered(notice, redactions=found, blocked=seen.blocked)
-            current = Filtered(seen.text, redactions=found)
-        return current
+        return Filtered(text, redactions=found)
+
+    def _mask_text(self, text: str, found: list[str]) -> str:
+        for name, mask in self._maskers.items():
+            try:
+                if (masked := mask(text)).text != text:
+                    text = masked.text
+                    found += masked.redactions
+            except PLUGIN_FAULTS as error:
+                raise _failure(name, error) from None
+        return text
 
     def _walk(self, value: Any, withhold: bool) -> Any:
-        if not value or isinstance(value, int | float):
-            return value
         if isinstance(value, str):
             try:
-                masked = self.mask_text(value).text
+                return self._mask_text(value, []) if value else value
             except AttemptError as error:
                 if not withhold:
                     raise
                 return f"[{error.message}]"
-            return value if masked == value else masked
+        if _text_fields(type(value)):
+            changes = self.masked_fields(value, withhold=withhold)
+            return attrs.evolve(value, **changes) if changes else value
         if isinstance(value, list | tuple | set | frozenset):
             items = [self._walk(item, withhold) for item in value]
-            unchanged = all(new is old for new, old in zip(items, value, strict=True))
-            return value if unchanged else items
+            return value if all(map(operator.is_, items, value)) else items
         if isinstance(value, Mapping):
-            pairs = list(value.items())
-            masked_pairs = self._walk(pairs, withhold)
-            return value if masked_pairs is pairs else dict(masked_pairs)
-        if not attrs.has(type(value)):
-            return value
-        changes = {
-            field.name: new
-            for field in attrs.fields(type(value))
-            if field.name not in _VERBATIM
-            and (old := getattr(value, field.name))
-            and (new := self._walk(old, withhold)) is not old
-        }
-        return attrs.evolve(value, **changes) if changes else value
+            flat = [part for pair in value.items() for part in pair]
+            masked = self._walk(flat, withhold)
+            return value if masked is flat else dict(zip(masked[::2], masked[1::2], strict=True))
+        return value
+
+
+@functools.cache
+def _text_fields(kind: Any) -> list[str]:
+    fields = attrs.fields(kind) if attrs.has(kind) else ()
+    return [field.name for field in fields if field.name not in _VERBATIM]
 
 
 def _failure(name: str, error: BaseException) -> AttemptError:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.05
 # How long cancelled attempts get to clean up before the run ends without them.
 _GRACE_SECONDS = 0.6
+_UNREAD_RESULTS = 8
 
 
 class RunLoop:
@@ -37,8 +38,9 @@ class RunLoop:
         self._number = plan.start.number
         self._outbox: asyncio.Queue[Event | None] = asyncio.Queue()
         # A slow reader holds up new attempts, so that unread results don't pile up.
-        self._room = asyncio.Semaphore(2 * self._workers)
+        self._room = asyncio.Semaphore(self._workers + _UNREAD_RESULTS)
         self._recording = asyncio.Lock()
+        self._publishing: set[asyncio.Task[None] | None] = set()
         self._status: RunStatus | None = None
         self._fault: Fault | None = None
 
@@ -85,24 +87,26 @@ class RunLoop:
                     message = _("The run passed its limit of {seconds:g} s (see timeout_seconds).")
                     self._end("failed", Fault("timeout", message.format(seconds=seconds)))
         finally:
-            for task in pending:
+            for task in pending - self._publishing:  # those return once their result is recorded
                 task.cancel()
             if pending:
                 await asyncio.wait(pending, timeout=_GRACE_SECONDS)
 
     async def _work(self, jobs: Iterator[Job], context: Context) -> None:
-        for job in jobs:
+        task = asyncio.current_task()
+        while not self._ended() and (job := next(jobs, None)):
             await self._room.acquire()
             if self._ended():
                 return
             result = await self._attempt(job, context)
-            task = asyncio.current_task()
             # An attempt that was cut short, or hit the fault that ended the run, says nothing new.
             if (task and task.cancelling()) or (result.error and self._ended()):
                 return
             if result.error and result.error.fatal:
                 self._end("failed", result.error)
-            await asyncio.shield(self._publish(result))
+            self._publishing.add(task)
+            await self._publish(result)
+            self._publishing.remove(task)
 
     async def _attempt(self, job: Job, context: Context) -> Result:
         if (executor := self._plan.executor) is None:
