@@ -15,14 +15,21 @@ _MOST_LINES_COMPARED = 200
 _WIDTH = 120
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Exact:
     """1 when the texts are equal, leaving aside line ends and outer or trailing white space."""
 
     needs_expected: ClassVar[bool] = True
 
+    ignore_case: bool = False
+
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
         expected, actual = _lines(case.expected), _lines(answer.text)
+        if self.ignore_case:
+            # Lines that differ only in case leave the diff, and the rest show as they were written.
+            written = {line.casefold(): line for line in expected}
+            expected = [written[line.casefold()] for line in expected]
+            actual = [written.get(line.casefold(), line) for line in actual]
         return ms.Score(1.0) if expected == actual else ms.Score(0.0, _diff(expected, actual))
 
 

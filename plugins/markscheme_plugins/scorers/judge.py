@@ -1,10 +1,12 @@
-"""The `judge` scorer."""
+"""The `judge` and `llm_judge` scorers."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import attrs
 
 import markscheme as ms
+from markscheme.messages import _
 
 from ._verdict import JudgeSettings, ask_for_verdict
 
@@ -20,18 +22,34 @@ contradicts nothing.
 0: it contradicts what was expected, gets a fact, name or number of it wrong, or doesn't answer."""
 
 
+# The check passes at 0.5 by default, so an answer that misses a requirement must fall below it.
+_RUBRIC_INSTRUCTIONS = """\
+You grade an AI agent's answer. You get the "prompt" that the agent was given and the agent's \
+"answer". Rate how well the answer meets the requirements below, and nothing else. Unless they \
+give a scale of their own, use this one.
+
+1: it meets every requirement.
+0.7: it meets every requirement, with a minor flaw.
+0.3: it meets some, and misses or hedges on another.
+0: it meets none, does what one forbids, or doesn't answer."""
+_AGREES = 'The answer agrees in meaning with the one that was "expected", which is correct.'
+
+
 @attrs.frozen(kw_only=True)
-class Judge(JudgeSettings):
-    """A model's rating of how nearly the answer means what was expected."""
-
-    default_threshold: ClassVar[float] = 0.8
-    needs_expected: ClassVar[bool] = True
-
+class _ModelGraded(JudgeSettings):
     model: str | None = None
 
     @property
     def chat_model(self) -> str:
         return self.model or "judge"
+
+
+@attrs.frozen(kw_only=True)
+class Judge(_ModelGraded):
+    """A model's rating of how nearly the answer means what was expected."""
+
+    default_threshold: ClassVar[float] = 0.8
+    needs_expected: ClassVar[bool] = True
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
         fields = {"prompt": case.prompt, "expected": case.expected, "answer": answer.text}
@@ -40,9 +58,37 @@ class Judge(JudgeSettings):
         )
 
 
+@attrs.frozen(kw_only=True)
+class LlmJudge(_ModelGraded):
+    """A model's grade against `rubric`, the case's criteria and its expected answer."""
+
+    default_threshold: ClassVar[float] = 0.5
+
+    rubric: str = ""
+
+    def validate(self, case: ms.Case) -> Iterator[ms.Problem]:
+        if not self._requirements(case):
+            message = _("'llm_judge' has nothing to grade against.")
+            hint = _("Give it a rubric, or give the case criteria or an expected answer.")
+            yield ms.Problem(message, hint, field="rubric", value="")
+
+    async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        expected = {"expected": case.expected} if case.expected.strip() else {}
+        fields = {"prompt": case.prompt, **expected, "answer": answer.text}
+        # The suite's author wrote the requirements, so they are instructions and not quoted data.
+        instructions = "\n\n".join([_RUBRIC_INSTRUCTIONS, *self._requirements(case)])
+        return await ask_for_verdict(
+            instructions, fields, context, model=self.chat_model, options=self
+        )
+
+    def _requirements(self, case: ms.Case) -> list[str]:
+        texts = (self.rubric, case.criteria, _AGREES if case.expected.strip() else "")
+        return [f"Requirement: {text.strip()}" for text in texts if text.strip()]
+
+
 @ms.hookimpl
 def markscheme_scorers() -> dict[str, type]:
-    return {"judge": Judge}
+    return {"judge": Judge, "llm_judge": LlmJudge}
 
 
 @ms.hookimpl

@@ -1,0 +1,110 @@
+"""Regular expressions that users write, bounded in size and in time."""
+
+import functools
+import re
+import time
+
+import regex
+
+import markscheme as ms
+from markscheme.messages import _
+
+_MOST_BYTES = 1024
+# Compiling takes about 100 bytes for each step.
+_MOST_STEPS = 100_000
+_SECONDS = 1.0
+_QUICK_SECONDS = 0.002
+_MOST_QUICK_CHARACTERS = 10_000
+
+_ESCAPE_OR_SET = r"\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]"
+_REPEAT = r"\{(?P<least>[\d\s]+)(?:,[\d\s]*)?\}|(?P<plus>\+)"
+_TOKEN = rf"(?s){_ESCAPE_OR_SET}|{_REPEAT}|(?P<ignored>\(\?#[^)]*\)%s)|."
+_VERBOSE = re.compile(r"\(\?[a-zA-Z01]*x")
+_CONDITION = re.compile(r"\$|\\[AZzbBmM]|\(\?<?[=!]|\(\*")
+
+Pattern = regex.Pattern
+Match = regex.Match
+
+
+@functools.lru_cache(maxsize=256)
+def compile_pattern(source: str, ignore_case: bool = False) -> "Pattern[str]":
+    """Raises `ValueError`, whose text never quotes the pattern: it may hold a secret."""
+    if len(source.encode(errors="replace")) > _MOST_BYTES:
+        message = _("The pattern is over 1 KiB ({most:,} bytes). Split it into several checks.")
+        raise ValueError(message.format(most=_MOST_BYTES))
+    if _steps(source) > _MOST_STEPS:
+        message = _("The pattern's repeats multiply to over {most:,} steps. Use smaller counts.")
+        raise ValueError(message.format(most=_MOST_STEPS))
+    try:
+        return regex.compile(source, regex.IGNORECASE | regex.FULLCASE if ignore_case else 0)
+    except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
+        message = _("The pattern is not a valid regular expression: {error}.")
+        raise ValueError(message.format(error=error)) from None
+
+
+def fits_any_text(pattern: "Pattern[str]") -> bool:
+    """Whether it can match nothing at all, on no condition, as `a*` and `yes|` can."""
+    if _CONDITION.search(pattern.pattern):
+        return False
+    try:
+        return pattern.search("", timeout=_SECONDS) is not None
+    except (TimeoutError, MemoryError):
+        return False
+
+
+async def find(pattern: "Pattern[str]", text: str, context: ms.Context) -> "Match[str] | None":
+    """Search from the loop. Most searches take far less time than starting a thread does."""
+    if len(text) <= _MOST_QUICK_CHARACTERS:
+        try:
+            return pattern.search(text, concurrent=False, timeout=_QUICK_SECONDS)
+        except TimeoutError:
+            pass
+    return await context.call(Stopwatch().search, pattern, text)
+
+
+class Stopwatch:
+    """Gives all the searches of one check about a second between them. For a worker thread."""
+
+    def __init__(self) -> None:
+        self._spent = 0.0
+
+    def search(
+        self, pattern: "Pattern[str]", text: str, *, whole: bool = False
+    ) -> "Match[str] | None":
+        search = pattern.fullmatch if whole else pattern.search
+        # The library counts the CPU time of the whole process, so busy threads end a search early.
+        allowance = _SECONDS
+        while self._spent < _SECONDS:
+            began, worked = time.monotonic(), time.thread_time()
+            try:
+                found = search(text, concurrent=True, timeout=allowance)
+            except TimeoutError:
+                self._spent += time.monotonic() - began
+                allowance *= 2
+            else:
+                self._spent += time.thread_time() - worked
+                return found
+        message = _(
+            "The pattern was still being matched after {seconds:g} s. Simplify it: a repeat inside "
+            "a repeat, as in (a|aa)+, is the usual cause."
+        )
+        raise ms.AttemptError("timeout", message.format(seconds=_SECONDS))
+
+
+def _steps(source: str) -> int:
+    """Estimate the compiled size. The library writes out a copy for each required repeat."""
+    groups, last = [0], 0
+    for token in re.finditer(_TOKEN % (r"|\s|#[^\n]*" if _VERBOSE.search(source) else ""), source):
+        if token["ignored"]:
+            continue
+        if token["least"] or token["plus"]:
+            copies = int("".join((token["least"] or "1").split()) or 0)
+            groups[-1] += last * copies
+            last *= copies + 1
+        elif token[0] == "(":
+            groups.append(0)
+            last = 0
+        else:
+            last = groups.pop() if token[0] == ")" and len(groups) > 1 else 1
+            groups[-1] += last
+    return sum(groups)
