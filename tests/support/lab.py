@@ -1,4 +1,4 @@
-"""Calls to a test's own server, through a kernel whose `openai` backend `lab` points at it."""
+"""Calls to a test's own server, through a kernel whose backend `lab` points at it."""
 
 import asyncio
 
@@ -7,8 +7,21 @@ import pytest
 import markscheme as ms
 
 
+def message(*blocks, stop="end_turn", usage=None, model="mock"):
+    """The body of an Anthropic message. A block may be given as its text."""
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks],
+        "stop_reason": stop,
+        "usage": usage or {"input_tokens": 10, "output_tokens": 5},
+    }
+
+
 class Lab:
-    """`options` are the backend's. `cost` is that of the last call that succeeded."""
+    """`options` are the backend's, `kind` too. `cost` is that of the last call that succeeded."""
 
     def __init__(self, url, *, retries=0, prices=None, **options):
         backend = {"kind": "openai", **({"base_url": f"{url}/v1"} if url else {}), **options}

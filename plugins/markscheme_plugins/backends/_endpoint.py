@@ -87,7 +87,7 @@ class Endpoint:
     async def _refused(
         self, failure: Failure, reply: Reply, context: ms.Context
     ) -> ms.AttemptError:
-        request = next(filter(None, map(reply.headers.get, _REQUEST_IDS)), "")
+        request = next(filter(None, map(reply.headers.get, _REQUEST_IDS)), failure.request_id)
         text = (
             failure.text.replace(request, "…") if len(request) >= _SHORTEST_TOKEN else failure.text
         )

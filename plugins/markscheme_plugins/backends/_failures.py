@@ -9,6 +9,8 @@ from typing import Any
 
 import attrs
 
+from ._fields import as_table
+
 _QUOTA_CODES = {
     "insufficient_quota",
     "credit_balance_exhausted",
@@ -28,7 +30,7 @@ _RATE_CODES = {"rate_limit_exceeded", "rate_limit_error", "slow_down"}
 _QUOTA_TEXT = r"credit balance is too low|reached your specified .*usage limits"
 _AUTH_TEXT = r"api key (not valid|expired)|pass a valid api key"
 _CONTEXT_TEXT = (
-    r"maximum context length|(exceed|larger than).{0,40}context (size|length|window)"
+    r"maximum context length|(exceed|larger than).{0,40}context (size|length|window|limit)"
     r"|context (size|length|window).{0,20}exceeded|prompt is too long"
     r"|input token count.{0,40}exceeds|too large to process"
 )
@@ -43,6 +45,7 @@ class Failure:
     status: int
     text: str
     codes: frozenset[str]
+    request_id: str
 
     @classmethod
     def read(cls, status: int, body: Any) -> "Failure":
@@ -55,7 +58,8 @@ class Failure:
         if status < 300 and re.fullmatch(r"[45]\d\d", code):
             status = int(code)
         text = fields.get("message") or fields.get("detail") or error or ""
-        return cls(status, str(text), frozenset({code, str(fields.get("type"))}))
+        codes = frozenset({code, str(fields.get("type"))})
+        return cls(status, str(text), codes, str(as_table(body).get("request_id") or ""))
 
     @property
     def kind(self) -> str:

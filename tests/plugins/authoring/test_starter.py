@@ -1,7 +1,11 @@
+from typing import get_args
+
+import anthropic
 import pytest
 
 import markscheme as ms
 from markscheme_plugins.authoring.starter import write_starter
+from support.lab import message
 from support.server import completion
 
 
@@ -21,6 +25,18 @@ def test_with_a_key_the_starter_uses_that_vendor(workspace, server, monkeypatch)
     assert write_starter(workspace.path).model.startswith("openai/")
     assert workspace.kernel().run("starter").status == "passed"
     assert "a-key-for-the-test" not in (workspace.path / "markscheme.toml").read_text()
+
+
+def test_with_anthropics_key_the_starter_uses_a_listed_model(workspace, server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key-for-the-test")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    verdict = message('{"reason": "Same.", "score": 1}')
+    answer = message("The shop opens at 9 am.")
+    server.script(lambda request: verdict if "output_config" in request.json else answer)
+    model, kernel = write_starter(workspace.path).model, workspace.kernel()
+    assert kernel.run("starter").status == "passed"
+    assert model.removeprefix("anthropic/") in get_args(get_args(anthropic.types.Model)[0])
+    assert kernel.price(ms.ModelCall(model, vendor="anthropic", usage=ms.Usage(input=1000))) > 0
 
 
 @pytest.mark.parametrize("variable", ["GEMINI_API_KEY", "OPENROUTER_API_KEY"])

@@ -19,6 +19,7 @@ _LOCAL_EMBEDDING = "local/sentence-transformers/all-MiniLM-L6-v2"
 # The variable that holds a vendor's key, a small model of theirs, and their OpenAI-style address.
 _VENDORS = (
     ("OPENAI_API_KEY", "openai/gpt-5.4-mini", None),
+    ("ANTHROPIC_API_KEY", "anthropic/claude-haiku-5-5", None),
     (
         "GEMINI_API_KEY",
         "gemini/gemini-3.5-flash",

@@ -9,6 +9,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from .._endpoint import Failed, Unusable
+from .._fields import as_table, token_count
 
 # With these, the finish itself tells the caller why there may be no text.
 _EXPLAINED = ("length", "content_filter")
@@ -21,7 +22,7 @@ def read_chat(data: dict[str, Any]) -> ms.ChatReply:
     finish = str(choice.get("finish_reason") or "stop")
     if choice.get("error") or finish in ("error", "abort"):
         raise Failed(choice.get("error") or _("The model failed part of the way through."))
-    message = _table(choice.get("message"))
+    message = as_table(choice.get("message"))
     content, refusal = _content(message.get("content")), str(message.get("refusal") or "")
     text = ms.strip_reasoning(content or "")
     calls = _raw_calls(message)
@@ -55,7 +56,7 @@ def read_embeddings(count: int, data: dict[str, Any]) -> ms.EmbedReply:
     # The order of the list is not promised, and Gemini leaves an index of 0 out.
     by_index = {
         str(item.get("index", position)): item.get("embedding")
-        for position, item in enumerate(map(_table, items))
+        for position, item in enumerate(map(as_table, items))
     }
     vectors: list[Any] = [by_index.get(str(index)) for index in range(count)]
     if not all(map(_is_vector, vectors)) or len(set(map(len, vectors))) > 1:
@@ -75,7 +76,7 @@ def _content(content: Any) -> str | None:
         return content
     if not isinstance(content, list):
         raise Unusable(_("its content is not text"))
-    parts = [part for part in map(_table, content) if part.get("type") == "text"]
+    parts = [part for part in map(as_table, content) if part.get("type") == "text"]
     texts: list[Any] = [part.get("text") for part in parts]
     return "".join(texts) if texts and all(isinstance(text, str) for text in texts) else None
 
@@ -91,7 +92,7 @@ def _raw_calls(message: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _names_a_tool(call: Any) -> bool:
-    return isinstance(_table(_table(call).get("function")).get("name"), str)
+    return isinstance(as_table(as_table(call).get("function")).get("name"), str)
 
 
 def _tool_call(call: dict[str, Any]) -> ms.ToolCall:
@@ -106,25 +107,16 @@ def _tool_call(call: dict[str, Any]) -> ms.ToolCall:
 
 
 def _usage(data: dict[str, Any], *, chat: bool) -> ms.Usage | None:
-    usage = _table(data.get("usage"))
-    prompt, total = _count(usage, "prompt_tokens"), _count(usage, "total_tokens")
+    usage = as_table(data.get("usage"))
+    prompt, total = token_count(usage, "prompt_tokens"), token_count(usage, "total_tokens")
     # Gemini's thinking can be in the total and not in completion_tokens.
-    output = max(_count(usage, "completion_tokens"), total - prompt)
+    output = max(token_count(usage, "completion_tokens"), total - prompt)
     output_given = total or usage.get("completion_tokens") is not None
     # No call has a prompt of no tokens: zeros come from a server that doesn't count.
     if not prompt or (chat and not output_given):
         return None
-    details = _table(usage.get("prompt_tokens_details"))
-    read = min(_count(details, "cached_tokens"), prompt)
-    written = min(_count(details, "cache_write_tokens"), prompt - read)
+    details = as_table(usage.get("prompt_tokens_details"))
+    read = min(token_count(details, "cached_tokens"), prompt)
+    written = min(token_count(details, "cache_write_tokens"), prompt - read)
     fresh = prompt - read - written
     return ms.Usage(input=fresh, output=output, cache_read=read, cache_write=written)
-
-
-def _count(table: dict[str, Any], key: str) -> int:
-    value = table.get(key)
-    return int(value) if isinstance(value, int | float) and 0 < value < 2**53 else 0
-
-
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

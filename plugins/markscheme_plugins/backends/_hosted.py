@@ -1,0 +1,130 @@
+"""What the backends that call a server share: their options, keys and endpoints."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+from markscheme_plugins._plumbing.http import host_of
+
+from ._endpoint import Endpoint
+from ._options import check_headers, check_url, check_variable, join_url, read_key
+
+# Domains, with their vendors' IDs in genai-prices.
+_VENDORS = {
+    "api.openai.com": "openai",
+    "openai.azure.com": "azure",
+    "cognitiveservices.azure.com": "azure",
+    "services.ai.azure.com": "azure",
+    "generativelanguage.googleapis.com": "google",
+    "openrouter.ai": "openrouter",
+    "api.anthropic.com": "anthropic",
+    "api.cerebras.ai": "cerebras",
+    "api.deepseek.com": "deepseek",
+    "api.fireworks.ai": "fireworks",
+    "api.groq.com": "groq",
+    "api.mistral.ai": "mistral",
+    "api.together.xyz": "together",
+    "api.x.ai": "x-ai",
+}
+# Prose has about four characters a token. Below some thousands of them, no server drops any.
+_MOST_CHARACTERS_PER_TOKEN = 8
+_SHORTEST_CUT_INPUT = 8000
+
+
+@attrs.frozen(kw_only=True)
+class Hosted(ABC):
+    """A protocol's own vendor, or with `base_url` any server that speaks it."""
+
+    VENDOR_URL: ClassVar[str]
+    URL_VARIABLE: ClassVar[str]
+    KEY_VARIABLE: ClassVar[str]
+    OWN_FIELDS: ClassVar[tuple[str, ...]] = ("model", "messages", "stream")
+
+    base_url: str | None = None
+    api_key_env: str | None = None
+    headers: Mapping[str, str] = attrs.field(factory=dict, repr=False)
+    headers_env: Mapping[str, str] = attrs.field(factory=dict)
+    query: Mapping[str, str] = attrs.field(factory=dict, repr=False)
+    timeout_seconds: float = attrs.field(default=240.0, validator=attrs.validators.gt(0))
+    extra_body: Mapping[str, Any] = attrs.field(factory=dict)
+    _url: str = attrs.field(init=False, repr=False)
+    vendor: str | None = attrs.field()
+
+    @_url.default
+    def _choose_url(self) -> str:
+        if self.base_url is None:
+            url, source = os.environ.get(self.URL_VARIABLE) or self.VENDOR_URL, self.URL_VARIABLE
+        else:
+            url, source = self.base_url, "base_url"
+        check_url(url.strip(), source)
+        return url.strip()
+
+    @vendor.default
+    def _vendor_of_host(self) -> str | None:
+        host = f".{urlsplit(self._url).hostname}"
+        return next(
+            (name for domain, name in _VENDORS.items() if host.endswith(f".{domain}")), None
+        )
+
+    def __attrs_post_init__(self) -> None:
+        if self.api_key_env is not None:
+            check_variable(self.api_key_env, "api_key_env")
+        for variable in self.headers_env.values():
+            check_variable(variable, "headers_env")
+        check_headers(self.headers, "headers")
+        check_headers(self.headers_env, "headers_env")
+        for field in self.OWN_FIELDS:
+            if field in self.extra_body:
+                raise ValueError(_("extra_body can't set '{field}'").format(field=field))
+
+    async def prepare(self, model: str, use: str, context: ms.Context) -> None:
+        await self._endpoint(use, context)
+
+    @abstractmethod
+    def _path(self, use: str) -> str:
+        """Return what follows the base URL for `chat` or `embed`."""
+
+    @abstractmethod
+    def _protocol_headers(self, key: str | None) -> dict[str, str]:
+        """Return the headers that carry the key, and any others that every request needs."""
+
+    def _key_variable(self) -> str | None:
+        # The vendor's key must not follow a base_url to someone else's server.
+        return self.api_key_env or (self.KEY_VARIABLE if self.base_url is None else None)
+
+    async def _endpoint(self, use: str, context: ms.Context) -> Endpoint:
+        """Read the keys once a run, so that a long-lived kernel sees one that was changed."""
+        return await context.once((Hosted, id(self), use), partial(self._make_endpoint, use))
+
+    async def _make_endpoint(self, use: str) -> Endpoint:
+        main = self._key_variable()
+        variables = filter(None, (main, *self.headers_env.values()))
+        keys = {variable: read_key(variable, host_of(self._url)) for variable in variables}
+        headers = self._protocol_headers(keys[main] if main else None)
+        headers |= {name.lower(): value.strip() for name, value in self.headers.items()}
+        headers |= {name.lower(): keys[variable] for name, variable in self.headers_env.items()}
+        url = join_url(self._url, self._path(use), self.query)
+        return Endpoint(url, headers, keys, self.timeout_seconds)
+
+
+async def warn_if_cut(
+    texts: Sequence[str], usage: ms.Usage | None, endpoint: Endpoint, context: ms.Context
+) -> None:
+    """Ollama drops what doesn't fit its context, and only its count of tokens shows it."""
+    characters = sum(map(len, texts))
+    if characters < _SHORTEST_CUT_INPUT or usage is None:
+        return
+    tokens = usage.total - usage.output
+    if 0 < tokens < characters / _MOST_CHARACTERS_PER_TOKEN:
+        message = _(
+            "{host} counted only {tokens:,} tokens in {characters:,} characters, so it may have "
+            "dropped some. Raise the server's context size (OLLAMA_CONTEXT_LENGTH for Ollama)."
+        ).format(host=endpoint.host, tokens=tokens, characters=characters)
+        await context.once((warn_if_cut, endpoint.host), partial(context.notify, message))

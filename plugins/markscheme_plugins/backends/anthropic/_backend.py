@@ -1,0 +1,54 @@
+"""The backend's address and credential, and its call."""
+
+from urllib.parse import urlsplit
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._hosted import Hosted, warn_if_cut
+from ._replies import read_message
+from ._requests import message_body
+
+# The version that compatible servers implement, and that has the sampling settings.
+_VERSION = "2023-06-01"
+_CREDENTIALS = ("x-api-key", "authorization")
+
+
+@attrs.frozen(kw_only=True)
+class Anthropic(Hosted):
+    """Reaches Anthropic, or with `base_url` any server that speaks its protocol."""
+
+    VENDOR_URL = "https://api.anthropic.com"
+    URL_VARIABLE = "ANTHROPIC_BASE_URL"
+    KEY_VARIABLE = "ANTHROPIC_API_KEY"
+    OWN_FIELDS = (*Hosted.OWN_FIELDS, "system")
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self._credentials_in_headers() + bool(self.api_key_env) > 1:
+            raise ValueError(
+                _("give one credential: api_key_env, or an x-api-key or authorization header")
+            )
+
+    async def chat(self, request: ms.ChatRequest, context: ms.Context) -> ms.ChatReply:
+        endpoint = await self._endpoint("chat", context)
+        reply = await endpoint.post(message_body(request, self.extra_body), read_message, context)
+        await warn_if_cut([sent.text for sent in request.messages], reply.usage, endpoint, context)
+        return reply
+
+    def _path(self, use: str) -> str:
+        # Anthropic's SDK takes a base without /v1 and OpenAI's one with it, so people write both.
+        versioned = urlsplit(self._url).path.rstrip("/").endswith("/v1")
+        return "/messages" if versioned else "/v1/messages"
+
+    def _protocol_headers(self, key: str | None) -> dict[str, str]:
+        return {"anthropic-version": _VERSION, **({"x-api-key": key} if key else {})}
+
+    def _key_variable(self) -> str | None:
+        # A request with two credentials is answered with 401.
+        return None if self._credentials_in_headers() else super()._key_variable()
+
+    def _credentials_in_headers(self) -> int:
+        return sum(name.lower() in _CREDENTIALS for name in (*self.headers, *self.headers_env))

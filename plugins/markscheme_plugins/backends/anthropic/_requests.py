@@ -1,0 +1,93 @@
+"""From a `ChatRequest` to the body of a Messages call."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import markscheme as ms
+from markscheme.messages import _, suggest
+
+from .._fields import as_table
+from ._schema import accepted_schema
+
+# The API requires a cap. Thinking counts against this one, and no model refuses it unstreamed.
+_MAX_TOKENS = 8192
+_SETTINGS = (
+    *("max_tokens", "temperature", "top_p", "top_k", "stop", "reasoning_effort"),
+    *("thinking", "tool_choice", "cache_control", "metadata", "service_tier"),
+)
+
+
+def message_body(request: ms.ChatRequest, extra: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the cap has a default: newer models refuse even a temperature."""
+    _refuse_unknown(request.settings)
+    body = {"max_tokens": _MAX_TOKENS, **extra, **request.settings, "model": request.model}
+    if stop := body.pop("stop", None):
+        body["stop_sequences"] = [stop] if isinstance(stop, str) else stop
+    system = [m.text for m in request.messages if m.role == "system" and m.text.strip()]
+    if system:
+        body["system"] = "\n\n".join(system)
+    body["messages"] = _turns(request.messages)
+    if request.tools:
+        body["tools"] = [*body.get("tools", ()), *map(_tool, request.tools)]
+    elif "tools" not in body:
+        # It is refused without tools, and a judge shares the backend's extra_body.
+        body.pop("tool_choice", None)
+    output = {}
+    if effort := body.pop("reasoning_effort", None):
+        output["effort"] = effort
+    if request.schema is not None:
+        schema = accepted_schema(ms.to_data(request.schema))
+        output["format"] = {"type": "json_schema", "schema": schema}
+    if output:
+        body["output_config"] = as_table(body.get("output_config")) | output
+    return body
+
+
+def _refuse_unknown(settings: Mapping[str, Any]) -> None:
+    """Dropping a `seed` in silence would promise runs that repeat."""
+    if unknown := [name for name in settings if name not in _SETTINGS]:
+        message = _("The anthropic backend has no setting {names}. Remove it. {known}")
+        names = ", ".join(f"'{name}'" for name in unknown)
+        known = suggest(unknown[0], _SETTINGS)
+        raise ms.AttemptError("config", message.format(names=names, known=known))
+
+
+def _turns(messages: Sequence[ms.Message]) -> list[dict[str, Any]]:
+    """Join each side's neighbouring messages: parallel calls must get their results in one."""
+    turns: list[dict[str, Any]] = []
+    for message in messages:
+        if message.role == "system" or not (blocks := _blocks(message)):
+            continue
+        role = "assistant" if message.role == "assistant" else "user"
+        if not turns or turns[-1]["role"] != role:
+            turns.append({"role": role, "content": []})
+        turns[-1]["content"] += blocks
+    for turn in turns:
+        first, *others = turn["content"]
+        if turn["role"] == "user" and first["type"] == "text" and not others:
+            turn["content"] = first["text"]
+    return turns
+
+
+def _blocks(message: ms.Message) -> list[dict[str, Any]]:
+    text = {"type": "text", "text": message.text}
+    if message.role == "user":
+        return [text]
+    if message.role == "tool":
+        result = {"tool_use_id": message.tool_call_id, "content": message.text}
+        return [{"type": "tool_result", **result}]
+    # Thinking is signed, so the blocks go back as they came.
+    own = isinstance(message.raw, list)
+    blocks = message.raw if own else [text, *map(_tool_use, message.tool_calls)]
+    # A model can write a blank text block, which the API refuses to be sent.
+    return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+
+
+def _tool_use(call: ms.ToolCall) -> dict[str, Any]:
+    arguments = as_table(ms.to_data(call.arguments))
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
+
+
+def _tool(tool: ms.ToolSpec) -> dict[str, Any]:
+    schema = {"type": "object", **ms.to_data(tool.parameters)}
+    return {"name": tool.name, "description": tool.description, "input_schema": schema}
