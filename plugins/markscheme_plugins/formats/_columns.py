@@ -25,7 +25,7 @@ TITLES: Mapping[str, Sequence[str]] = {
     "tags": ("Tags",),
 }
 
-_DECIDE_RESULTS = ("type", "threshold", "scope")
+DECIDE_RESULTS = ("type", "threshold", "scope")
 # Any other text is passed on as it was written, for the kernel to report.
 _SCOPES: Mapping[str, Any] = {"": "fail", "fail": "fail", "warn": "warn", "info": "info"}
 _NUMBER = re.compile(r"\+?((?:\d{1,20}(?:[.,]\d{0,40})?|[.,]\d{1,40})(?:[eE][-+]?\d{1,3})?)\s*(%?)")
@@ -57,13 +57,17 @@ class Header:
 
 
 def read_header(
-    cells: Sequence[str], required: Sequence[str], titles: Mapping[str, Sequence[str]] = TITLES
+    cells: Sequence[str],
+    required: Sequence[str],
+    titles: Mapping[str, Sequence[str]] = TITLES,
+    decisive: Sequence[str] = DECIDE_RESULTS,
 ) -> Header:
-    columns = {_fold(title): column for column, names in titles.items() for title in names}
+    """A plain misspelling of a `decisive` column is a problem; of any other, a warning."""
+    columns = {fold_title(title): column for column, names in titles.items() for title in names}
     places, others = dict[str, int](), dict[int, str]()
     problems, warnings = list[ms.Problem](), list[ms.Problem]()
     for index, title in enumerate(cells):
-        if not (column := columns.get(_fold(title), "")):
+        if not (column := columns.get(fold_title(title), "")):
             others[index] = title
         elif (first := places.setdefault(column, index)) != index:
             hint = _("It means the same as '{title}'. Keep one.").format(title=cells[first])
@@ -73,16 +77,16 @@ def read_header(
         if column not in places:
             problems.append(_missing(column, titles[column], list(others.values())))
     for title in others.values():
-        meant, surely = _misspelling(_fold(title), list(absent))
+        meant, surely = _misspelling(fold_title(title), list(absent))
         if meant and (column := absent[meant]) not in required:
             hint = _("Did you mean '{name}'? If not, give it a title less like that.")
             hint = hint.format(name=meant.capitalize())
             found = _wrong(column, title, _("Unknown column '{value}'."), hint)
-            (problems if surely and column in _DECIDE_RESULTS else warnings).append(found)
+            (problems if surely and column in decisive else warnings).append(found)
     return Header(places, others, problems, warnings)
 
 
-def _fold(title: str) -> str:
+def fold_title(title: str) -> str:
     return _DECORATION.sub(" ", title).strip().casefold()
 
 

@@ -10,7 +10,8 @@ from typing import Any
 _SLUG_LENGTH = 24
 # 48 bits: among 200,000 prompts that start alike, two collide in about one suite of 14,000.
 _HASH_LENGTH = 12
-_NOT_SLUG = re.compile(r"[^a-z0-9]+")
+# Plain words only: a key or an address in a slug would no longer match the filter that masks it.
+_WORD = re.compile(r"""(?<!\S)["'(]?([a-z]{1,15}|\d{1,3})(?:'[a-z]{1,2})?["').,:;!?]{0,3}(?!\S)""")
 
 
 def content_id(prompt: str, vars: Mapping[str, Any]) -> str:
@@ -34,8 +35,7 @@ def _text(value: Any) -> str:
 
 def _slug(prompt: str) -> str:
     plain = unicodedata.normalize("NFKD", prompt[:200]).encode("ascii", "ignore").decode()
-    slug = _NOT_SLUG.sub("-", plain.lower()).strip("-")
-    # Whole words only: the start of a long one could be a secret's, which no filter would match.
+    slug = "-".join(_WORD.findall(plain.lower()))
     if len(slug) > _SLUG_LENGTH:
         slug = slug[: _SLUG_LENGTH + 1].rpartition("-")[0]
     return slug or "case"

@@ -20,6 +20,11 @@ class _DatasetParser:
 
         return read_suite(path, self._kernel, linked=False)
 
+    def write(self, suite: ms.Suite, path: Path) -> None:
+        from ._writer import write_suite
+
+        write_suite(suite, path, self._kernel)
+
 
 def read_linked(
     kernel: ms.Kernel, path: Path

@@ -1,37 +1,137 @@
-"""Reading a dataset."""
+"""Reading a dataset's records as cases."""
 
-import csv
-import io
-import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import attrs
 
 import markscheme as ms
+from markscheme.messages import _
 
-from ..._plumbing.files import read_text
-from .._columns import TITLES, CaseReader, read_header
+from ..._plumbing.records import JsonLines, Record, RecordFile, Sheet, read_records
+from ..._plumbing.spelt_json import as_data, as_text
+from .._columns import CaseReader, Header
 from .._ids import content_id
+from ._header import rank_header, read_names
 
-_TITLES = {**TITLES, "prompt": ("Prompt", "Input", "Question"), "criteria": ("Criteria",)}
+NEAR = "judge"
+
+# Spaces around these mean nothing, even inside quotes.
+_WORDS = ("id", "type", "threshold", "scope")
 
 
 def read_suite(path: Path, kernel: ms.Kernel, *, linked: bool) -> ms.Suite:
     try:
-        text = io.StringIO(read_text(path, kernel), newline="")
+        file = read_records(path, kernel, rank_header)
     except ms.MarkschemeError as error:
         return ms.Suite(path.stem, path=path, problems=error.problems)
-    if path.suffix == ".jsonl":
-        records = list(enumerate(map(json.loads, text), 1))
-    else:
-        rows = csv.DictReader(text, delimiter="\t" if path.suffix == ".tsv" else ",")
-        records = [(rows.line_num, record) for record in rows]
-    reader, cases = CaseReader(kernel, "judge"), []
-    for line, record in records:
-        header, cells = read_header(list(record), ["prompt"], _TITLES), list(record.values())
-        row = {column: cells[at] for column, at in header.places.items()}
-        given = {name: cells[at] for at, name in header.others.items()}
-        row["id"] = row.get("id") or content_id(row["prompt"], given)
-        case = reader.case(row, line, vars=given, file=kernel.relative(path))
-        cases.append(attrs.evolve(case, checks=()) if linked else case)
-    return ms.Suite(path.stem, cases, path=path, problems=reader.problems)
+    cases = [case for _record, case in Dataset(file, kernel, linked=linked)]
+    return ms.Suite(path.stem, cases, path=path, problems=file.problems, warnings=file.warnings)
+
+
+class Dataset:
+    """Yields each record with its case, once. What is wrong goes to the file's `problems`."""
+
+    def __init__(self, file: RecordFile, kernel: ms.Kernel, *, linked: bool = False) -> None:
+        self.file, self._linked, self._most = file, linked, kernel.config.limits.cases
+        self._json = isinstance(file, JsonLines)
+        self._reader = CaseReader(kernel, NEAR)
+        self._headers: dict[tuple[str, ...], Header] = {}
+        self._said: set[ms.Problem] = set()
+        self._made_ids: dict[str, int] = {}
+
+    def __iter__(self) -> Iterator[tuple[Record, ms.Case]]:
+        file = self.file
+        if line := file.line_past(self._most):
+            message = _("The suite has more than {most:,} cases.").format(most=self._most)
+            file.report(ms.Problem(message, _("Split it, or raise limits.cases.")), line)
+        elif isinstance(file, Sheet) and file.titles:
+            self.header(file.titles, file.header.line)
+        if file.problems:
+            return
+        for record in file:
+            header = self.header(record.names, record.line)
+            if not header.problems and (case := self._case(record, header)):
+                yield record, case
+
+    def header(self, names: tuple[str, ...], line: int) -> Header:
+        """Read titles or keys. What is wrong with them is said at the first line that has it."""
+        if (header := self._headers.get(names)) is None:
+            header = self._headers[names] = read_names(names, json=self._json, linked=self._linked)
+            for problem in header.problems:
+                self._say_once(problem, line, self.file.report)
+            for warning in header.warnings:
+                self._say_once(warning, line, self.file.warn)
+        return header
+
+    def _say_once(
+        self, problem: ms.Problem, line: int, say: Callable[[ms.Problem, int], None]
+    ) -> None:
+        if problem not in self._said:
+            self._said.add(problem)
+            say(problem, line)
+
+    def _case(self, record: Record, header: Header) -> ms.Case | None:
+        values, line = record.values, record.line
+        row = {column: values[at] for column, at in header.places.items()}
+        spelt = {name: values[at] for at, name in header.others.items()}
+        changes: dict[str, Any] = {"checks": ()} if self._linked else {}
+        if self._json:
+            if problem := self._take_structures(row, spelt, changes):
+                self.file.report(problem, line)
+                return None
+            row = {column: as_text(value) for column, value in row.items()}
+        elif "" in record.names:
+            self._warn_of_untitled(record)
+        for column in _WORDS:
+            row[column] = row.get(column, "").strip()
+        if not row["id"] and not self._make_id(row, spelt, line):
+            return None
+        case = self._reader.case(
+            row,
+            line,
+            criteria=row.get("criteria", ""),
+            vars=as_data(spelt) if self._json else spelt,
+            file=self.file.name,
+        )
+        while self._reader.problems:
+            self.file.report(self._reader.problems.pop(0), line)
+        return attrs.evolve(case, **changes) if changes else case
+
+    def _take_structures(
+        self, row: dict[str, Any], spelt: dict[str, Any], changes: dict[str, Any]
+    ) -> ms.Problem | None:
+        """Move `vars` and a list of tags out of `row`, which leaves what is read as text."""
+        if not isinstance(given := row.pop("vars", None), dict | None):
+            hint = _('Write it as {"plan": "pro"}.')
+            return ms.Problem(_("'vars' is not a JSON object."), hint, field="vars")
+        for name, value in (given or {}).items():
+            if name in spelt:
+                message = _("'{name}' is both a key and in 'vars'.")
+                return ms.Problem(message.format(name=self.file.shown(name)), _("Keep one."))
+            spelt[name] = value
+        if isinstance(tags := row.get("tags"), list) and all(isinstance(t, str) for t in tags):
+            changes["tags"] = [tag.strip() for tag in row.pop("tags") if tag.strip()]
+        for column, value in row.items():
+            if column != "expected" and isinstance(value, dict | list):
+                message = _("'{key}' is not text.").format(key=column)
+                return ms.Problem(message, _("Write it as a JSON string."), field=column)
+        return None
+
+    def _make_id(self, row: dict[str, Any], spelt: dict[str, Any], line: int) -> bool:
+        # A number counts as it is spelt, as it would in a CSV file.
+        given = {n: v if isinstance(v, str) else as_data(v) for n, v in spelt.items()}
+        row["id"] = content_id(row["prompt"], given)
+        if (first := self._made_ids.setdefault(row["id"], line)) != line:
+            message = _("This case has the same prompt and vars as the one on line {line}.")
+            hint = _("Remove one, or give each an ID.")
+            self.file.report(ms.Problem(message.format(line=first), hint, field="id"), line)
+        return first == line
+
+    def _warn_of_untitled(self, record: Record) -> None:
+        for at, name in enumerate(record.names):
+            if not name and record.values[at]:
+                message = _("Column {number} has no title, so it is not read.")
+                warning = ms.Problem(message.format(number=at + 1), _("Give it one to make a var."))
+                self._say_once(warning, record.line, self.file.warn)

@@ -1,0 +1,278 @@
+"""Reading a CSV, TSV or JSONL file, as people save it, into records with their line numbers."""
+
+import contextlib
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from . import spelt_json
+from .delimited import LINE, Row, count_breaks, split_rows
+from .files import read_text
+
+# How much a row looks like the header: 0 for not at all. The first row of the top rank is it.
+Rank = Callable[[Sequence[str]], int]
+
+_SEPARATORS = (",", ";", "\t", "|")
+_DECLARED_SEPARATOR = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t ]*+(?:\r\n|\r|\n)', re.IGNORECASE)
+_HEADER_WITHIN = 50
+_MOST_PROBLEMS = 100
+_FILLED_LINE = re.compile(r"[^\s\ufeff][^\r\n]*+(?:\r\n|\r|\n)?")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+class Record(NamedTuple):
+    """A row or an object, at these offsets in the text. JSON values are `spelt_json`'s."""
+
+    line: int
+    start: int
+    end: int
+    names: tuple[str, ...]
+    values: Sequence[Any]
+
+
+def read_records(path: Path, kernel: ms.Kernel, rank: Rank) -> "RecordFile":
+    """Open a file of records. Raises `INVALID_ARGUMENT`, with one problem, if it isn't text."""
+    try:
+        text = read_text(path, kernel)
+    except ms.MarkschemeError as error:
+        if not error.problems[0].line:  # only a byte that is not UTF-8 has a line
+            raise
+        raise _not_utf8(path, kernel, error.problems[0].line) from None
+    # UTF-16 without a byte-order mark can be valid UTF-8, in which every other character is NUL.
+    if "\0" in text[:4]:
+        raise _not_utf8(path, kernel, 1)
+    return parse_records(text, path, kernel, rank)
+
+
+def parse_records(text: str, path: Path, kernel: ms.Kernel, rank: Rank) -> "RecordFile":
+    if (suffix := path.suffix.lower()) == ".jsonl":
+        return JsonLines(text, path, kernel)
+    return Sheet(text, path, kernel, rank, "\t" if suffix == ".tsv" else ",")
+
+
+def _not_utf8(path: Path, kernel: ms.Kernel, line: int | None) -> ms.MarkschemeError:
+    hint = _("Save it as UTF-8.")
+    if path.suffix.lower() != ".jsonl":
+        hint += " " + _("In Excel, choose Save As, then 'CSV UTF-8'.")
+    file = kernel.relative(path)
+    problem = ms.Problem(_("The file is not UTF-8 text."), hint, file=file, line=line)
+    summary = _("{file} can't be read.").format(file=file)
+    return ms.MarkschemeError(ms.INVALID_ARGUMENT, summary, [problem])
+
+
+class RecordFile:
+    """Yields its good records, once. The bad ones are added to `problems` along the way."""
+
+    def __init__(self, text: str, path: Path, kernel: ms.Kernel) -> None:
+        self.text, self.name, self._kernel = text, kernel.relative(path), kernel
+        self.problems: list[ms.Problem] = []
+        self.warnings: list[ms.Problem] = []
+
+    def __iter__(self) -> Iterator[Record]:
+        for record in self._records():
+            if len(self.problems) >= _MOST_PROBLEMS:
+                message = _("The file has too many problems to be read past this line.")
+                self.report(ms.Problem(message, _("Mend those above.")), self.problems[-1].line)
+                return
+            if record:
+                yield record
+
+    def line_past(self, most: int) -> int | None:
+        """If there are more than `most` records, return the next one's line. Nothing is built."""
+        if count_breaks(self.text, 0, len(self.text)) < most:
+            return None
+        start = next(itertools.islice(self._starts(), most, None), None)
+        return None if start is None else count_breaks(self.text, 0, start) + 1
+
+    def report(self, problem: ms.Problem, line: int | None) -> None:
+        self.problems.append(self._located(problem, line))
+
+    def warn(self, problem: ms.Problem, line: int | None) -> None:
+        if len(self.warnings) < _MOST_PROBLEMS:
+            self.warnings.append(self._located(problem, line))
+
+    def shown(self, text: str) -> str:
+        """Return text from the file as a message may hold it."""
+        return excerpt(self._kernel.mask(text), 80)
+
+    def _located(self, problem: ms.Problem, line: int | None) -> ms.Problem:
+        return attrs.evolve(problem, file=self.name, line=line)
+
+    def _records(self) -> Iterator[Record | None]:
+        """Yield None for each record that is left out."""
+        raise NotImplementedError
+
+    def _starts(self) -> Iterator[int]:
+        raise NotImplementedError
+
+
+class Sheet(RecordFile):
+    """A CSV or TSV file. `titles` go up to the last column that has one."""
+
+    def __init__(self, text: str, path: Path, kernel: ms.Kernel, rank: Rank, usual: str) -> None:
+        super().__init__(text, path, kernel)
+        declared = _DECLARED_SEPARATOR.match(text)
+        self._start = declared.end() if declared else 0
+        choices = [declared[1]] if declared else dict.fromkeys([usual, *_SEPARATORS])
+        candidates = [
+            ((rank(row.cells or ()), -row.line, len(row.cells or ())), separator, row)
+            for separator in choices
+            for row in itertools.islice(split_rows(text, separator, self._start), _HEADER_WITHIN)
+        ]
+        best = max(candidates, key=lambda candidate: candidate[0], default=None)
+        self.separator = best[1] if best else next(iter(choices))
+        self.header = best[2] if best else Row(1, len(text), len(text), [])
+        self._heading = self.header.cells or []
+        titles = [title.strip() for title in self._heading]
+        while titles and not titles[-1]:
+            titles.pop()
+        self.titles = tuple(titles)
+        if self.header.cells is None:
+            self._report_quote(self.header)
+
+    def _rows(self) -> Iterator[Row]:
+        """The rows under the header, but for its repeats in files that were joined."""
+        for row in split_rows(self.text, self.separator, self.header.end):
+            cells = row.cells
+            if cells and cells[0].startswith("\ufeff"):
+                cells = [cells[0][1:], *cells[1:]]
+            if cells != self._heading:
+                yield row
+
+    def _starts(self) -> Iterator[int]:
+        return (row.start for row in self._rows())
+
+    def _records(self) -> Iterator[Record | None]:
+        self._warn_of_rows_above()
+        width, widths, too_wide = len(self.titles), set[int](), list[Row]()
+        for row in self._rows():
+            if (cells := row.cells) is None:
+                self._report_quote(row)
+                yield None
+            elif any(cells[width:]):
+                self._report_ragged(row)
+                yield None
+            else:
+                widths.add(len(cells))
+                if len(cells) > len(self._heading) and len(too_wide) < _MOST_PROBLEMS:
+                    too_wide.append(row)
+                if any("\n" in cell for cell in cells):
+                    self._warn_of_joined_rows(row)
+                padding = [""] * (width - len(cells))
+                yield Record(row.line, row.start, row.end, self.titles, cells + padding)
+        # A separator at every row's end is a habit. At some, it shows that cells have shifted.
+        for row in too_wide if len(widths) > 1 else ():
+            self._report_ragged(row)
+
+    def _report_quote(self, row: Row) -> None:
+        message = _("A quote in this row is never closed, or has text after it.")
+        hint = _('Put the whole cell in quotes, and write each quote inside it twice: "".')
+        self.report(ms.Problem(message, hint), row.line)
+
+    def _report_ragged(self, row: Row) -> None:
+        cells, width = row.cells or [], len(self.titles)
+        message = _("The row has {count} cells, and the header has {width}.")
+        hint = _(
+            "Put a cell that holds {separator!r} in quotes, and write each quote inside it twice. "
+            "If the row is right, give each of its columns a title."
+        )
+        message = message.format(count=len(cells), width=width)
+        self.report(ms.Problem(message, hint.format(separator=self.separator)), row.line)
+
+    def _warn_of_rows_above(self) -> None:
+        for row in split_rows(self.text[: self.header.start], self.separator, self._start):
+            if row.cells and len(row.cells) >= len(self.titles) and sum(map(bool, row.cells)) > 1:
+                message = _("This row is above the header, so it is not read.")
+                hint = _("If it is not a title, move it below line {line}.")
+                self.warn(ms.Problem(message, hint.format(line=self.header.line)), row.line)
+
+    def _warn_of_joined_rows(self, row: Row) -> None:
+        """Two stray quotes make one valid cell of all that is between them."""
+        lines = [line for line in LINE.findall(self.text, row.start, row.end) if line]
+        mark, width = self.separator, len(row.cells or ())
+        # In prose a space follows a comma. Between cells it does only if it does in the header.
+        spaced = mark == "\t" or mark + " " in self.text[self.header.start : self.header.end]
+        counts = [line.count(mark) - (0 if spaced else line.count(mark + " ")) for line in lines]
+        if width > 1 and sum(count >= width - 1 for count in counts) > 1:
+            message = _("Lines {first} to {last} look like rows, but quotes make them one.")
+            last = row.line + count_breaks(self.text[row.start : row.end].rstrip(), 0, row.end)
+            hint = _("If they are rows, close the quote on the first.")
+            self.warn(ms.Problem(message.format(first=row.line, last=last), hint), row.line)
+
+
+class JsonLines(RecordFile):
+    """A file with a JSON object on each line. Only CR and LF end a line."""
+
+    def _starts(self) -> Iterator[int]:
+        return (match.start() for match in _FILLED_LINE.finditer(self.text))
+
+    def _records(self) -> Iterator[Record | None]:
+        if self._is_one_value():
+            return
+        line, counted = 1, 0
+        for match in _FILLED_LINE.finditer(self.text):
+            start, end = match.span()
+            line, counted = line + count_breaks(self.text, counted, start), start
+            found = self._object(match[0].rstrip())
+            if isinstance(found, ms.Problem):
+                self.report(found, line)
+                yield None
+            else:
+                yield Record(line, start, end, tuple(found), list(found.values()))
+
+    def _is_one_value(self) -> bool:
+        """Report a JSON file under the wrong name once, and not at each of its lines."""
+        first = _FILLED_LINE.search(self.text)
+        if not first or not (first[0].startswith("[") or first[0].rstrip() == "{"):
+            return False
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(json.loads(self.text), list):
+                message = _("The file is one JSON array.")
+            else:
+                message = _("The file is one JSON object, spread over several lines.")
+            hint = _("Write each object on a line of its own, with no brackets or commas between.")
+            self.report(ms.Problem(message, hint), count_breaks(self.text, 0, first.start()) + 1)
+            return True
+        return False
+
+    def _object(self, written: str) -> dict[str, Any] | ms.Problem:
+        most = self._kernel.config.limits.nesting
+        hint = _("Write one whole JSON object on each line.")
+        try:
+            found = spelt_json.loads(written)
+            if written.count("{") + written.count("[") > most and spelt_json.deeper_than(
+                found, most
+            ):
+                raise RecursionError
+            if _SURROGATE_ESCAPE.search(written):
+                spelt_json.dumps(found).encode()
+        except spelt_json.RepeatedKeyError as error:
+            key = self.shown(error.args[0])
+            message = _("The key '{key}' is repeated.").format(key=key)
+            return ms.Problem(message, _("Keep one."), value=key)
+        except RecursionError:
+            message = _("The line is nested more than {most} levels deep.").format(most=most)
+            return ms.Problem(message, _("Flatten it, or raise limits.nesting."))
+        except UnicodeEncodeError:
+            message = _("The line holds half a character: a \\u escape that lacks its pair.")
+            return ms.Problem(message, _("Complete it, or remove it."))
+        except ValueError as error:
+            return ms.Problem(_("The line is not JSON: {reason}.").format(reason=_why(error)), hint)
+        if isinstance(found, dict):
+            return found
+        return ms.Problem(_("The line is not a JSON object."), hint, value=self.shown(written))
+
+
+def _why(error: ValueError) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return str(error)
+    reason = error.msg.removesuffix(" at")
+    return _("{reason} at column {column}").format(reason=reason, column=error.colno)

@@ -1,0 +1,139 @@
+"""A case as a row of a CSV or TSV file, or as a line of a JSONL one, in that file's style."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import markscheme as ms
+
+from ..._plumbing import spelt_json
+from ..._plumbing.delimited import join_row
+from ..._plumbing.records import Record, Sheet
+from .._columns import cells_of
+from .._ids import content_id
+from ._header import CHECK_COLUMNS, TITLES, read_names
+from ._reader import NEAR
+
+Stored = tuple[Record, ms.Case]
+
+_WHEN_EMPTY = {"type": "Near", "scope": "Fail"}
+# Other programs take these for line ends, so they are written as escapes.
+_LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
+
+
+def _cells(case: ms.Case) -> dict[str, str]:
+    return {**dict(cells_of(case, NEAR)), "criteria": case.criteria}
+
+
+def _needed(case: ms.Case) -> list[str]:
+    """The columns without which the case would read back as another."""
+    implied = {**_WHEN_EMPTY, "id": content_id(case.prompt, case.vars)}
+    cells = _cells(case).items()
+    return ["prompt", *(column for column, text in cells if text != implied.get(column, ""))]
+
+
+def _changes(case: ms.Case, old: Stored | None) -> dict[str, str]:
+    cells = _cells(case)
+    if old is None:
+        return cells
+    before = _cells(old[1])
+    changed = {column for column in cells if cells[column] != before[column]}
+    # What a Threshold cell means depends on the Type beside it.
+    if changed.intersection(CHECK_COLUMNS):
+        changed.update(CHECK_COLUMNS)
+    # An ID that was made from the old content has to be written down to be kept.
+    if (case.prompt, case.vars) != (old[1].prompt, old[1].vars):
+        changed.add("id")
+    return {column: text for column, text in cells.items() if column in changed}
+
+
+class SheetRows:
+    """`head` is the text up to the first row. It gains the columns that `cases` need."""
+
+    def __init__(self, file: Sheet, stored: Sequence[Stored], cases: Sequence[ms.Case], end: str):
+        self._file, titles = file, list(file.titles)
+        header = read_names(titles, json=False, linked=False)
+        self._places = dict(header.places)
+        self._vars = {name: at for at, name in header.others.items()}
+        needed = {"prompt", "expected", *(column for case in cases for column in _needed(case))}
+        for column in TITLES:
+            if column in needed and column not in self._places:
+                self._places[column] = len(titles)
+                titles.append("Expected" if column == "expected" else TITLES[column][0])
+        for name in (name for case in cases for name in case.vars):
+            if name not in self._vars:
+                self._vars[name] = len(titles)
+                titles.append(str(name))
+        # Rows that all end in separators must go on doing so.
+        first = len(stored[0][0].values) if stored else 0
+        self._width = max(len(titles), len(file.header.cells or ()), first)
+        self.head = file.text[: file.header.end]
+        if added := titles[len(file.titles) :]:
+            self.head = self._head_with(added, end)
+
+    def _head_with(self, added: Sequence[str], end: str) -> str:
+        file, separator = self._file, self._file.separator
+        above = file.text[: file.header.start]
+        if not file.titles:
+            return above + (end if above.rpartition("\n")[2] else "") + join_row(added, separator)
+        written = file.text[file.header.start : file.header.end].rstrip("\r\n")
+        if untitled := len(file.header.cells or ()) - len(file.titles):
+            written = written.rsplit(separator, untitled)[0]
+        spare = [""] * (self._width - len(file.titles) - len(added))
+        return above + written + separator + join_row([*added, *spare], separator)
+
+    def row(self, case: ms.Case, old: Stored | None) -> str:
+        cells = list(old[0].values) if old else []
+        cells += [""] * (self._width - len(cells))
+        for column, text in _changes(case, old).items():
+            if column in self._places:
+                decimal_comma = column == "threshold" and self._file.separator == ";"
+                cells[self._places[column]] = text.replace(".", ",") if decimal_comma else text
+        for name, at in self._vars.items():
+            cells[at] = str(case.vars.get(name, ""))
+        return join_row(cells, self._file.separator)
+
+
+class JsonRows:
+    """New lines spell their keys, and place their vars, as the file's first line does."""
+
+    head = ""
+
+    def __init__(self, stored: Sequence[Stored]) -> None:
+        self._first = stored[0][0].names if stored else ("prompt",)
+        self._keys: dict[tuple[str, ...], tuple[dict[str, str], list[str]]] = {}
+
+    def row(self, case: ms.Case, old: Stored | None) -> str:
+        line: dict[str, Any] = dict(zip(old[0].names, old[0].values, strict=True)) if old else {}
+        keys, loose = self._read_keys(old[0].names if old else self._first)
+        needed = _needed(case)
+        for column, text in _changes(case, old).items():
+            key = keys.get(column, column)
+            if column in needed or (column == "id" and column in keys):
+                line[key] = list(case.tags) if column == "tags" else text
+            else:
+                line.pop(key, None)
+        if old is None or case.vars != old[1].vars:
+            _place_vars(line, ms.to_data(case.vars), keys.get("vars", "vars"), loose)
+        return spelt_json.dumps(line).translate(_LINE_BREAKS)
+
+    def _read_keys(self, names: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+        """Each column's key, and the keys that are vars."""
+        if names not in self._keys:
+            header = read_names(names, json=True, linked=False)
+            keys = {column: names[at] for column, at in header.places.items()}
+            self._keys[names] = keys, list(header.others.values())
+        return self._keys[names]
+
+
+def _place_vars(
+    line: dict[str, Any], given: Mapping[str, Any], key: str, loose: Sequence[str]
+) -> None:
+    for name in loose:
+        if name in given:
+            line[name] = given[name]
+        else:
+            line.pop(name, None)
+    if nested := {name: value for name, value in given.items() if name not in loose}:
+        line[key] = nested
+    else:
+        line.pop(key, None)

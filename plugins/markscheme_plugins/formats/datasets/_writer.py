@@ -1,0 +1,129 @@
+"""Saving a dataset: rows that didn't change keep their bytes, and nothing is ever lost."""
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.files import write_text
+from ..._plumbing.records import RecordFile, Sheet, parse_records, read_records
+from ._header import rank_header
+from ._reader import Dataset
+from ._rows import JsonRows, SheetRows, Stored
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+# A suite's name is its file's, and the other two describe the reading of it.
+_NOT_STORED = ("name", "problems", "warnings")
+
+
+def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
+    def refuse_if(problems: Sequence[ms.Problem]) -> None:
+        if problems:
+            message = _("The suite can't be saved as a dataset, so {file} is unchanged.")
+            message = message.format(file=kernel.relative(path))
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message, kernel.mask(list(problems)))
+
+    old, mark = _open(suite, path, kernel)
+    stored = list(Dataset(old, kernel))
+    # With problems, either of them may have been read only in part.
+    refuse_if(suite.problems or old.problems)
+    refuse_if(list(_beyond_rows(suite)))
+    text = _rewrite(old, stored, suite.cases)
+
+    if len(text.encode(errors="replace")) + len(mark.encode()) > kernel.config.limits.file_bytes:
+        refuse_if([ms.Problem(_("It would be too large."), _("Raise limits.file_bytes."))])
+    new = parse_records(text, path, kernel, rank_header)
+    written = [case for _record, case in Dataset(new, kernel)]
+    refuse_if(new.problems)
+    refuse_if(list(_losses(suite.cases, written, isinstance(new, Sheet))))
+    if text != old.text or not path.exists():
+        write_text(path, mark + text)
+
+
+def _open(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> tuple[RecordFile, str]:
+    """The file whose style is kept, and its byte-order mark. A copy takes its original's."""
+    for source in (path, suite.path):
+        if source and source.suffix.lower() == path.suffix.lower() and source.exists():
+            file = read_records(source, kernel, rank_header)
+            with source.open("rb") as raw:
+                return file, "\ufeff" if raw.read(3) == codecs.BOM_UTF8 else ""
+    return parse_records("", path, kernel, rank_header), ""
+
+
+def _rewrite(file: RecordFile, stored: Sequence[Stored], cases: Sequence[ms.Case]) -> str:
+    text, at = file.text, file.header.end if isinstance(file, Sheet) else 0
+    found = _LINE_END.search(text, file.header.start if isinstance(file, Sheet) else 0)
+    end = found[0] if found else "\n"
+    by_id = {case.id: (record, case) for record, case in stored}
+    changed = [case for case in cases if case.id not in by_id or by_id[case.id][1] != case]
+    rows = SheetRows(file, stored, changed, end) if isinstance(file, Sheet) else JsonRows(stored)
+
+    # Blank rows stay above the next row that stays.
+    staying, above, waiting = {case.id for case in cases}, {}, list[str]()
+    for record, case in stored:
+        waiting.append(text[at : record.start])
+        at = record.end
+        if case.id in staying:
+            above[case.id], waiting = "".join(waiting), []
+    tail = "".join([*waiting, text[at:]])
+
+    parts = [rows.head] if rows.head else []
+    for case in cases:
+        if parts and not parts[-1].endswith(("\r", "\n")):
+            parts.append(end)
+        if (old := by_id.get(case.id)) and old[1] == case:
+            row = text[old[0].start : old[0].end]
+        else:
+            row = rows.row(case, old) + end
+        parts.append(above.pop(case.id, "") + row)
+    if tail and parts and not parts[-1].endswith(("\r", "\n")):
+        parts.append(end)
+    return "".join([*parts, tail])
+
+
+def _beyond_rows(suite: ms.Suite) -> Iterator[ms.Problem]:
+    hint = _("Save it as a YAML suite.")
+    for name in _differences(suite, ms.Suite(suite.name, suite.cases)):
+        if name not in _NOT_STORED:
+            message = _("A dataset can't hold the suite's '{field}'.").format(field=name)
+            yield ms.Problem(message, hint, field=name)
+    seen = set()
+    for case in suite.cases:
+        if len(case.checks) != 1:
+            message = _("{case}: a row holds exactly one check.").format(case=case.id)
+            yield ms.Problem(message, hint, case=case.id, field="checks")
+        if case.id in seen:
+            message = _("The ID '{value}' is repeated.").format(value=case.id)
+            yield ms.Problem(message, _("Give each case its own."), case=case.id, field="id")
+        seen.add(case.id)
+
+
+def _losses(
+    cases: Sequence[ms.Case], written: Sequence[ms.Case], in_sheet: bool
+) -> Iterator[ms.Problem]:
+    if len(cases) != len(written):
+        message = _("A row would not be read back: it is empty, or the same as the header.")
+        yield ms.Problem(message, field="cases")
+        return
+    for case, row in zip(cases, written, strict=True):
+        for name in _differences(_as_read(case, row, in_sheet), row) if case != row else ():
+            message = _("{case}: a row can't hold its '{field}' as it is.")
+            yield ms.Problem(message.format(case=case.id, field=name), case=case.id, field=name)
+
+
+def _as_read(case: ms.Case, row: ms.Case, in_sheet: bool) -> ms.Case:
+    """Allow for what changes no result: empty cells for other cases' vars, an exact threshold."""
+    (check,) = case.checks
+    check = attrs.evolve(check, threshold=None) if check.scorer == "exact" else check
+    empty = dict.fromkeys(row.vars, "") if in_sheet else {}
+    return attrs.evolve(case, checks=[check], vars={**empty, **ms.to_data(case.vars)})
+
+
+def _differences(one: ms.Case | ms.Suite, other: ms.Case | ms.Suite) -> list[str]:
+    names = (field.name for field in attrs.fields(type(one)) if field.eq)
+    return [name for name in names if getattr(one, name) != getattr(other, name)]
