@@ -1,5 +1,6 @@
 """Checking JSON Schemas, and values against them, with nothing fetched and no pattern unbounded."""
 
+import graphlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -92,18 +93,29 @@ def _parts(schema: Schema, draft: Any) -> Iterator[Schema]:
     specification = referencing.jsonschema.specification_with(_address(draft))
     root = referencing.Registry().resolver_with_root(specification.create_resource(schema))
     waiting: list[tuple[Any, Any]] = [(schema, root)]
-    seen: set[int] = set()
+    # For each part, those that it applies to the same value. A cycle of these would never end.
+    in_place: dict[int, list[int]] = {}
     while waiting:
         part, resolver = waiting.pop()
-        if not isinstance(part, dict) or id(part) in seen:
+        if not isinstance(part, dict) or id(part) in in_place:
             continue
-        seen.add(id(part))
         yield part
         for inner in specification.subresources_of(part):
             if isinstance(inner, dict):
                 resource = specification.create_resource(inner)
                 waiting.append((inner, resolver.in_subresource(resource)))
-        waiting += [_follow(part[key], resolver) for key in _REFERENCES if key in part]
+        targets = [_follow(part[key], resolver) for key in _REFERENCES if key in part]
+        waiting += targets
+        in_place[id(part)] = [id(target) for target, _resolver in targets] + _branches(part)
+    try:
+        graphlib.TopologicalSorter(in_place).prepare()
+    except graphlib.CycleError:
+        raise ValueError(_("The schema refers to itself without end. Check its $ref.")) from None
+
+
+def _branches(part: Schema) -> list[int]:
+    listed = [branch for key in ("allOf", "anyOf", "oneOf") for branch in part.get(key, ())]
+    return [id(branch) for branch in (*listed, *map(part.get, ("not", "if", "then", "else")))]
 
 
 def _follow(reference: Any, resolver: Any) -> tuple[Any, Any]:

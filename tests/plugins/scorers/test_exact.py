@@ -1,5 +1,6 @@
 import pytest
 
+import markscheme as ms
 from markscheme.testing import score_answer
 
 
@@ -30,3 +31,9 @@ def test_the_diff_of_long_texts_is_short_and_shows_the_difference():
     assert [line[-4:] for line in reason.splitlines()] == ["xyes", "xxno"]
     many = score_answer("exact", "a\n" * 50_000, expected="b\n" * 50_000).reason
     assert many.splitlines() == ["- b"] * 4 + ["+ a"] * 4 + ["…"]
+
+
+def test_ignore_case_folds_case_and_shows_a_miss_as_written():
+    check = ms.Check("exact", {"ignore_case": True})
+    assert score_answer(check, "STRASSE\nstraße", expected="Straße\nSTRASSE").status == "pass"
+    assert score_answer(check, "A\nNo", expected="a\nYes").reason == "From line 2:\n- Yes\n+ No"
