@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import attrs
@@ -30,6 +31,7 @@ class Document:
 
     data: Any = None
     problems: list[ms.Problem] = attrs.Factory(list)
+    complete: bool = False
     # By a dict's or list's id(), so that the data itself stays plain.
     _lines: dict[int, dict[Any, int]] = attrs.Factory(dict)
 
@@ -42,6 +44,16 @@ class Document:
                 break
             line, value = self._lines[id(value)][key], value[key]  # type: ignore[index]
         return line
+
+    def lines_in(self, container: object) -> dict[Any, int]:
+        """Return the line of each key or item of a dict or list in `data`."""
+        return self._lines[id(container)]
+
+    def renamed(self, names: dict[str, str]) -> "Document":
+        """Return a view of some top-level keys under other names. It shares the `problems`."""
+        data = {new: self.data[old] for old, new in names.items()}
+        lines = {new: self.lines_in(self.data)[old] for old, new in names.items()}
+        return Document(data, self.problems, self.complete, self._lines | {id(data): lines})
 
     def convert(self, data: Any, kind: type[T], *path: str | int) -> T | None:
         """Build a `kind` from the data found at `path`, or note its problems and return None."""
@@ -58,13 +70,25 @@ class Document:
             return None
 
 
-def load(text: str, limits: ms.Limits, first_line: int = 1) -> Document:
+def plain_value(text: str) -> Any:
+    """Give unquoted text its JSON type only if that is written back as the same text."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if _NUMBER.fullmatch(text) and repr(number := json.loads(text)) == text:
+        return number
+    return text
+
+
+def load(
+    text: str, limits: ms.Limits, first_line: int = 1, unquoted: Callable[[str], Any] = plain_value
+) -> Document:
     """Read one YAML document, whose text starts on `first_line` of its file."""
-    builder = _Builder(limits, first_line)
+    builder = Builder(limits, first_line, unquoted)
     try:
         for event in yaml.parse(text, Loader=_Loader):
             builder.take(event)
-    except _Refused as refusal:
+        builder.document.complete = True
+    except Refused as refusal:
         builder.note(*refusal.args)
     except yaml.YAMLError as error:
         if mark := getattr(error, "problem_mark", None):
@@ -86,16 +110,7 @@ def _too_deep(limits: ms.Limits) -> tuple[str, str]:
     return message, _("Flatten them, or raise limits.nesting.")
 
 
-def _plain_value(text: str) -> Any:
-    """Give unquoted text its JSON type only if that is written back as the same text."""
-    if text in _WORDS:
-        return _WORDS[text]
-    if _NUMBER.fullmatch(text) and repr(number := json.loads(text)) == text:
-        return number
-    return text
-
-
-class _Refused(Exception):
+class Refused(Exception):
     """Reading can't go on. The arguments are a message and a hint."""
 
 
@@ -112,12 +127,12 @@ class _Node:
     key_line: int = 0
 
 
-class _Builder:
+class Builder:
     """Builds from the parser's events, without recursion, so limits apply as they are reached."""
 
-    def __init__(self, limits: ms.Limits, first_line: int) -> None:
+    def __init__(self, limits: ms.Limits, first_line: int, unquoted: Callable[[str], Any]) -> None:
         self.document, self.line = Document(), first_line
-        self._limits, self._first_line = limits, first_line
+        self._limits, self._first_line, self._unquoted = limits, first_line, unquoted
         self._open: list[_Node] = []
         self._anchors: dict[str, _Node] = {}
         self._merged: set[tuple[int, Any]] = set()
@@ -134,45 +149,57 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             self._scalar(event)
         elif isinstance(event, yaml.CollectionStartEvent):
-            self._start({} if isinstance(event, yaml.MappingStartEvent) else [], event.anchor)
+            self.start({} if isinstance(event, yaml.MappingStartEvent) else [], event.anchor)
         elif isinstance(event, yaml.CollectionEndEvent):
-            self._add(self._open.pop())
+            self.end()
         elif isinstance(event, yaml.AliasEvent):
             self._alias(str(event.anchor))
         elif isinstance(event, yaml.DocumentStartEvent):
             self._documents += 1
             if self._documents > 1:
-                raise _Refused(_("A second YAML document starts here."), _("Remove the '---'."))
+                raise Refused(_("A second YAML document starts here."), _("Remove the '---'."))
 
     def _scalar(self, event: Any) -> None:
         text, plain = event.value, not event.style and event.tag not in _TEXT_TAGS
         if self._wants_key():
             value = _MERGE if plain and text == "<<" else text
         else:
-            value = _plain_value(text) if plain else text
+            value = self._unquoted(text) if plain else text
         self._add(_Node(value, self.line, event.anchor, 1 + len(text) // _CHARACTERS_A_VALUE))
 
-    def _start(self, container: Any, anchor: str | None) -> None:
+    def start(self, container: Any, anchor: str | None = None) -> None:
         self._check_depth(1)
         self.document._lines[id(container)] = {}
         if not self._open:
             self.document.data = container
         self._open.append(_Node(container, self.line, anchor, depth=1))
 
+    def end(self) -> None:
+        self._add(self._open.pop())
+
+    def add(self, value: Any) -> None:
+        """Take a key, or a value that holds no others."""
+        self._add(_Node(value, self.line))
+
     def _alias(self, name: str) -> None:
         if (node := self._anchors.get(name)) is None:
             message = _("'*{name}' refers to no finished anchor.").format(name=excerpt(name, 80))
-            raise _Refused(message, _("Put quotes around text that starts with '*'."))
+            raise Refused(message, _("Put quotes around text that starts with '*'."))
         self._check_depth(node.depth)
         self._aliased += node.size
         if self._aliased > (most := self._limits.alias_values):
             message = _("Aliases expand to more than {most:,} values.").format(most=most)
-            raise _Refused(message, _("Use fewer, or raise limits.alias_values."))
+            raise Refused(message, _("Use fewer, or raise limits.alias_values."))
         self._add(attrs.evolve(node, line=self.line, anchor=None))
 
     def _check_depth(self, added: int) -> None:
         if len(self._open) + added > self._limits.nesting:
-            raise _Refused(*_too_deep(self._limits))
+            raise Refused(*_too_deep(self._limits))
+
+    def _check_cases(self) -> None:
+        if len(self._open) == 2 and str(self._open[0].key).casefold() == "cases":
+            message = _("The suite has more than {most:,} cases.").format(most=self._limits.cases)
+            raise Refused(message, _("Split it, or raise limits.cases."))
 
     def _wants_key(self) -> bool:
         parent = self._open[-1] if self._open else None
@@ -191,6 +218,8 @@ class _Builder:
         if isinstance(parent.value, list):
             lines[len(parent.value)] = node.line
             parent.value.append(node.value)
+            if len(parent.value) > self._limits.cases:
+                self._check_cases()
         elif parent.key is _NO_KEY:
             self._set_key(parent, node, lines)
         else:
@@ -203,7 +232,7 @@ class _Builder:
     def _set_key(self, parent: _Node, node: _Node, lines: dict[Any, int]) -> None:
         key = node.value
         if key is not _MERGE and not isinstance(key, str):
-            raise _Refused(_("A key must be text."), _("Put quotes around text that holds '{'."))
+            raise Refused(_("A key must be text."), _("Put quotes around text that holds '{'."))
         # A key that came by a merge may be written again: that is what merging is for.
         if key in lines and (id(parent.value), key) not in self._merged:
             shown = excerpt(str(key), 80)
@@ -216,7 +245,7 @@ class _Builder:
         lines = self.document._lines
         for source in sources if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
-                raise _Refused(_("'<<' merges only keys with values."), _("Write '<<: *name'."))
+                raise Refused(_("'<<' merges only keys with values."), _("Write '<<: *name'."))
             for key, value in source.items():
                 if key not in target:
                     target[key], lines[id(target)][key] = value, lines[id(source)][key]

@@ -1,0 +1,135 @@
+"""Reading the mappings of a suite file: keys in general, then cases and graders."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, suggest
+
+from .._columns import scorer_named
+from .._yaml import Document
+from ._keys import CASE_KEYS, GRADER_KEYS, SUITE_KEYS, Key, written_key
+from ._values import as_text, as_type, fields_of, has_fields
+
+
+class EntryReader:
+    """Notes each fault in the document's `problems`, and reads on."""
+
+    def __init__(self, document: Document, kernel: ms.Kernel) -> None:
+        self._document, self._kernel = document, kernel
+
+    def note(self, message: str, hint: str, line: int | None, field: str, value: Any) -> None:
+        """`message` may name `{field}` and `{value}`."""
+        text = json.dumps(as_type(value)) if isinstance(value, dict | list) else as_text(value)
+        field, shown = (excerpt(self._kernel.mask(part), 80) for part in (field, text))
+        message = message.format(field=field, value=shown)
+        self._document.problems.append(
+            ms.Problem(message, hint, line=line, field=field, value=shown)
+        )
+
+    def fields(
+        self, entry: dict[str, Any], keys: Mapping[str, Key], others: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """Return the fields that a mapping gives. Keys in `others` are left to the caller."""
+        lines, fields, written = self._document.lines_in(entry), {}, dict[str, str]()
+        for name, value in entry.items():
+            if (key := keys.get(name.casefold())) is None:
+                if name not in others:
+                    hint = _unknown_hint(name, value, keys, others)
+                    self.note(_("Unknown key '{field}'."), hint, lines[name], name, name)
+            elif (first := written.setdefault(key.field, name)) != name:
+                hint = _("It means the same as '{key}' on line {line}. Keep one.")
+                hint = hint.format(key=first, line=lines[first])
+                self.note(_("The key '{field}' is repeated."), hint, lines[name], name, name)
+            elif value is not None:
+                try:
+                    fields[key.field] = key.read(value) if key.read else value
+                except ValueError as error:
+                    self.note(
+                        _("{field} can't be '{value}'."), str(error), lines[name], name, value
+                    )
+        return fields
+
+    def case_fields(self, entry: Any, line: int) -> dict[str, Any] | None:
+        if not isinstance(entry, dict):
+            hint = _("Write 'input: …', with a space after the colon.")
+            self.note(
+                _("A case must be keys with values, not '{value}'."), hint, line, "cases", entry
+            )
+            return None
+        fields = self.fields(entry, CASE_KEYS)
+        if "checks" in fields:
+            fields["checks"] = self.checks(entry, CASE_KEYS)
+        return fields
+
+    def checks(self, owner: dict[str, Any], keys: Mapping[str, Key]) -> list[ms.Check]:
+        """Return the checks of a suite or case. One grader stands for a list of one."""
+        name = written_key(owner, "checks", keys)
+        if (graders := owner.get(name)) is None:
+            return []
+        if isinstance(graders, list):
+            placed = list(zip(graders, self._document.lines_in(graders).values(), strict=True))
+        else:
+            placed = [(graders, self._document.lines_in(owner)[name])]
+        return [check for grader, line in placed for check in self._check(grader, line)]
+
+    def _check(self, grader: Any, line: int) -> Iterator[ms.Check]:
+        mapping = grader if isinstance(grader, dict) else {}
+        type_key = written_key(mapping, "scorer", GRADER_KEYS)
+        written = mapping.get(type_key) if mapping else grader
+        if not isinstance(written, str) or not written.strip():
+            hint = _("Write it as {type: contains}, or as a scorer's name alone.")
+            self.note(_("The grader '{value}' has no type."), hint, line, "type", grader)
+            return
+        scorer = scorer_named(self._kernel, written.strip()) or as_text(written)
+        if not mapping:
+            yield ms.Check(scorer, line=line)
+            return
+        kind = self._kernel.offers("scorers").get(scorer)
+        # Without fields to go by, the kernel reports what the scorer refuses.
+        known = fields_of(kind) if has_fields(kind) else dict.fromkeys(mapping, Any)
+        names = {
+            name: option
+            for name in mapping
+            if (option := name if name in known else name.casefold()) in known
+            and name.casefold() not in GRADER_KEYS
+            and (option == name or option not in mapping)
+        }
+        fields = self.fields(mapping, GRADER_KEYS, {*known, *names}) | {"scorer": scorer}
+        options = {
+            option: as_type(mapping[name], known[option])
+            for name, option in names.items()
+            if mapping[name] is not None or known[option] is not str
+        }
+        lines = self._document.lines_in(mapping)
+        check = ms.Check(options=options, line=lines[type_key], **fields)
+        places = {option: lines[name] for name, option in names.items()}
+        yield self._at_fault(check, places) if set(places.values()) - {check.line} else check
+
+    def _at_fault(self, check: ms.Check, lines: Mapping[str, int]) -> ms.Check:
+        """The kernel reports a wrong option at the check's line, so make that the option's."""
+        try:
+            self._kernel.scorer(check)
+        except (Exception, SystemExit) as error:
+            for problem in getattr(error, "problems", ()):
+                # A validator's refusal has no field, but its message may name the option.
+                named = (name for name in lines if name in problem.message)
+                option = (problem.field or next(named, "")).partition(".")[0]
+                if option in lines:
+                    return attrs.evolve(check, line=lines[option])
+        return check
+
+
+def _unknown_hint(name: str, value: Any, keys: Mapping[str, Key], others: Collection[str]) -> str:
+    if value is None and " " in name:
+        return _("Inside { }, put quotes around text that holds a comma.")
+    if keys is SUITE_KEYS and name in attrs.fields_dict(ms.PassRule):
+        return _("Put it under 'pass_rule'.")
+    if keys is SUITE_KEYS and name in CASE_KEYS:
+        return _("Put it in a case, under 'cases'.")
+    if keys is CASE_KEYS and name in GRADER_KEYS:
+        return _("Put it in a grader, under 'graders'.")
+    return suggest(name, [*keys, *others])

@@ -1,0 +1,157 @@
+"""The keys of a suite file. Reading, saving and the JSON Schema all follow these tables."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, get_args, get_type_hints
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._columns import read_threshold
+from ._values import as_text, as_type
+
+FORMAT = 1
+START_RULE = ms.PassRule(every_case=False, min_score=0.8)
+# In `Suite.metadata`: the link to a dataset as it was written, and where it leads.
+LINK, LINKED_FILE = "cases", "cases_file"
+
+TEXT = {"type": ["string", "number", "boolean", "null"]}
+NAMES = {"type": [*TEXT["type"], "array"], "items": TEXT}
+PERCENT = {"type": "string", "pattern": r"^[0-9.,]+ ?%?$"}
+_GRADER = {"$ref": "#/definitions/grader"}
+_GRADERS = {"anyOf": [{"type": ["array", "null"], "items": _GRADER}, _GRADER]}
+_SCOPES = get_args(get_type_hints(ms.Case)["scope"])
+
+
+@attrs.frozen
+class Key:
+    """`read` gives the value of `field`, or raises `ValueError` with what to write instead.
+
+    A key with no `read` needs more than its own value, so its reader takes care of it.
+    """
+
+    field: str
+    about: str
+    schema: Mapping[str, Any]
+    read: Callable[[Any], Any] | None = None
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError(_("Write text, in quotes if it holds ': ' or starts with '[' or '{'."))
+    return as_text(value)
+
+
+def _expected(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(as_type(value), ensure_ascii=False)
+    return as_text(value)
+
+
+def _scope(value: Any) -> str:
+    if (scope := _text(value).strip().casefold() or "fail") not in _SCOPES:
+        raise ValueError(_("Write one of: {names}.").format(names=", ".join(_SCOPES)))
+    return scope
+
+
+def _tags(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [_text(tag) for tag in value]
+    return [tag for part in _text(value).split(",") if (tag := part.strip())]
+
+
+def _vars(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise ValueError(_("Write keys with values, such as {plan: pro}."))
+    return as_type(value)
+
+
+def _threshold(value: Any) -> float:
+    if (threshold := read_threshold(as_text(value))) is None:
+        raise ValueError(_("Write a number above 0 and at most 1, such as 0.85 or 85%."))
+    return threshold
+
+
+def _weight(value: Any) -> float:
+    try:
+        if 0 < (weight := ms.from_data(value, float)) < float("inf"):
+            return weight
+    except ms.MarkschemeError:
+        pass
+    raise ValueError(_("Write a number above 0, such as 2 or 0.5."))
+
+
+def _negate(value: Any) -> bool:
+    try:
+        return ms.from_data(value, bool)
+    except ms.MarkschemeError:
+        raise ValueError(_("Write true or false.")) from None
+
+
+# Where two keys give one field, the first is the one that is written.
+CASE_KEYS = {
+    "id": Key("id", "Unique in the suite. Made from the input and vars if left out.", TEXT, _text),
+    "name": Key("name", "A title for people.", TEXT, _text),
+    "input": Key("prompt", "What the agent is asked.", TEXT, _text),
+    "prompt": Key("prompt", "The same as input.", TEXT, _text),
+    "expected": Key("expected", "The answer expected. A mapping or list is JSON.", {}, _expected),
+    "criteria": Key("criteria", "What a judge looks for in this case.", TEXT, _text),
+    "scope": Key(
+        "scope",
+        "Only fail counts toward the pass rule.",
+        {"enum": [*_SCOPES, *map(str.capitalize, _SCOPES), None]},
+        _scope,
+    ),
+    "tags": Key("tags", "Words for eval --tag.", NAMES, _tags),
+    "vars": Key("vars", "Values for the agent's runner.", {"type": ["object", "null"]}, _vars),
+    "graders": Key("checks", "Added to the suite's graders.", _GRADERS),
+}
+
+GRADER_KEYS = {
+    "type": Key("scorer", "The scorer's name.", {"type": "string"}, _text),
+    "weight": Key(
+        "weight", "Its share in the score.", {"type": "number", "exclusiveMinimum": 0}, _weight
+    ),
+    "threshold": Key(
+        "threshold",
+        "The least value that passes, such as 0.85 or 85%.",
+        {"anyOf": [{"type": "number", "exclusiveMinimum": 0, "maximum": 1}, PERCENT]},
+        _threshold,
+    ),
+    "negate": Key("negate", "Turns the value into 1 - value.", {"type": "boolean"}, _negate),
+}
+
+SUITE_KEYS = {
+    "$schema": Key("$schema", "For editors.", {"type": "string"}, _text),
+    "format": Key("format", "The version of this file format.", {"const": FORMAT}),
+    "name": Key("name", "A title for people. Commands use the file's name.", TEXT, _text),
+    "description": Key("description", "What the suite tests.", TEXT),
+    "agents": Key("agents", "Every case runs on each. Leave it out for any agent.", NAMES),
+    "agent": Key("agents", "The same as agents.", NAMES),
+    "skills": Key("skills", "Skills that go along with every prompt.", NAMES),
+    "allow": Key(
+        "allow",
+        "What the agent may reach.",
+        {"type": ["array", "string", "null"], "items": {"enum": ["network", "mcp"]}},
+    ),
+    "timeout_seconds": Key(
+        "timeout_seconds",
+        "The whole run's limit.",
+        {"type": "number", "minimum": 60, "maximum": 86_400},
+    ),
+    "pass_rule": Key("pass_rule", "Laid over min_score: 0.8.", {"$ref": "#/definitions/pass_rule"}),
+    "graders": Key("checks", "Applied to every case.", _GRADERS),
+    "cases": Key(
+        "cases",
+        "A list of cases, or the path of a CSV, TSV or JSONL file.",
+        {"type": ["array", "string"], "minItems": 1, "items": {"$ref": "#/definitions/case"}},
+    ),
+}
+
+
+def written_key(entry: Mapping[str, Any], field: str, keys: Mapping[str, Key]) -> str:
+    """Return the key that gives a field in `entry`, or else the one to write for it."""
+    names = [name for name, key in keys.items() if key.field == field]
+    return next((name for name in entry if name.casefold() in names), names[0])

@@ -1,0 +1,174 @@
+"""Reading a YAML or JSON suite."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.files import read_text
+from .._columns import read_threshold
+from .._front_matter import FrontMatter
+from .._ids import content_id
+from .._suite_keys import FIELD_KEYS, suite_fields
+from .._yaml import Document, load
+from ._entries import EntryReader
+from ._json import load_json
+from ._keys import FORMAT, LINK, LINKED_FILE, START_RULE, SUITE_KEYS, written_key
+from ._link import linked_file
+from ._values import as_text, as_type, unquoted
+
+_SHARES = ("min_score", "min_attempts_passed", "tolerance")
+
+
+class Ids:
+    """Makes the IDs that aren't written. Cases with the same content are numbered from the second."""
+
+    def __init__(self) -> None:
+        self._seen = Counter[str]()
+
+    def peek(self, prompt: str, values: Mapping[str, Any]) -> str:
+        return self._numbered(content_id(prompt, values))
+
+    def take(self, prompt: str, values: Mapping[str, Any]) -> str:
+        made = self._numbered(content := content_id(prompt, values))
+        self._seen[content] += 1
+        return made
+
+    def _numbered(self, content: str) -> str:
+        return f"{content}-{count + 1}" if (count := self._seen[content]) else content
+
+
+def is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def read_suite(path: Path, kernel: ms.Kernel) -> ms.Suite:
+    try:
+        text = read_text(path, kernel)
+    except ms.MarkschemeError as error:
+        return ms.Suite(path.stem, path=path, pass_rule=START_RULE, problems=error.problems)
+    return parse(text, path, kernel)[0]
+
+
+def parse(text: str, path: Path, kernel: ms.Kernel) -> tuple[ms.Suite, Document]:
+    limits = kernel.config.limits
+    document = load_json(text, limits) if is_json(path) else load(text, limits, unquoted=unquoted)
+    reader = _SuiteReader(document, path, kernel)
+    # What was read before a syntax error would only add false problems, such as a missing prompt.
+    fields = reader.fields() if document.complete and document.data is not None else {}
+    file = kernel.relative(path)
+
+    def located(found: ms.Problem) -> ms.Problem:
+        return attrs.evolve(found, file=found.file or file)
+
+    fields |= {
+        "problems": map(located, document.problems),
+        "warnings": map(located, reader.warnings),
+    }
+    return ms.Suite(path.stem, path=path, **{"pass_rule": START_RULE, **fields}), document
+
+
+class _SuiteReader:
+    def __init__(self, document: Document, path: Path, kernel: ms.Kernel) -> None:
+        self.warnings: list[ms.Problem] = []
+        self._document, self._path, self._kernel = document, path, kernel
+        self._entries = EntryReader(document, kernel)
+
+    def fields(self) -> dict[str, Any]:
+        """Return the arguments for `ms.Suite`."""
+        if not isinstance(top := self._document.data, dict):
+            message = _("A suite must be keys with values.")
+            self._entries.note(message, _("List its cases under 'cases'."), 1, "cases", "")
+            return {}
+        if not self._known_format(top):
+            return {}
+        given = self._entries.fields(top, SUITE_KEYS)
+        lines = {field: self._line(field) for field in given}
+        metadata = {key: given[key] for key in ("$schema", "name") if key in given}
+        checks = self._entries.checks(top, SUITE_KEYS)
+        if isinstance(written := given.get("cases", []), list):
+            cases = self._cases(written)
+        else:
+            cases = self._linked(written, metadata)
+        own = {"checks": checks, "cases": cases, "metadata": metadata, "lines": lines}
+        return self._shared_fields(given) | own
+
+    def _key(self, field: str) -> str:
+        return written_key(self._document.data, field, SUITE_KEYS)
+
+    def _line(self, field: str) -> int | None:
+        return self._document.line(self._key(field))
+
+    def _known_format(self, top: dict[str, Any]) -> bool:
+        written = top.get(self._key("format"))
+        if (version := as_text(written)) in ("", str(FORMAT), f"{FORMAT}.0"):
+            return True
+        if version.isdecimal() and float(version) > FORMAT:
+            message = _(
+                "The suite is in format {value}, which is newer than this markscheme reads."
+            )
+            hint = _("Upgrade markscheme.")
+        else:
+            message = _("{field} can't be '{value}'.")
+            hint = _("Write {format}, or leave it out.").format(format=FORMAT)
+        self._entries.note(message, hint, self._line("format"), "format", written)
+        return False
+
+    def _shared_fields(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The keys that a table's front matter has too, which are read by the same code."""
+        keys = {key: as_type(given[key], str | list[str]) for key in FIELD_KEYS if key in given}
+        if isinstance(rule := given.get("pass_rule"), dict):
+            keys["pass_rule"] = ms.to_data(START_RULE) | as_type(rule)
+            for share in _SHARES:
+                if isinstance(text := keys["pass_rule"].get(share), str):
+                    keys["pass_rule"][share] = read_threshold(text) or text
+        view = self._document.renamed({self._key(field): field for field in keys})
+        return suite_fields(FrontMatter(keys, 0, view.problems, view))
+
+    def _cases(self, entries: list[Any]) -> list[ms.Case]:
+        cases, ids, problems = [], Ids(), self._document.problems
+        unnamed: dict[str, ms.Case] = {}
+        for index, entry in enumerate(entries):
+            line, before = self._document.lines_in(entries)[index], len(problems)
+            if (fields := self._entries.case_fields(entry, line)) is None:
+                continue
+            if made := not fields.get("id"):
+                fields["id"] = ids.take(fields.get("prompt", ""), fields.get("vars", {}))
+            cases.append(case := ms.Case(line=line, **fields))
+            problems[before:] = [attrs.evolve(found, case=case.id) for found in problems[before:]]
+            if made and (first := unnamed.setdefault(case.prompt, case)) is not case:
+                self._warn_if_same(first, case)
+        return cases
+
+    def _warn_if_same(self, first: ms.Case, case: ms.Case) -> None:
+        if attrs.evolve(case, id=first.id) == first:
+            message = _("This case is the same as the one on line {line}.").format(line=first.line)
+            hint = _("Both are run. Remove one, or give each an ID.")
+            self.warnings.append(ms.Problem(message, hint, line=case.line, case=case.id))
+
+    def _linked(self, link: Any, metadata: dict[str, Any]) -> list[ms.Case]:
+        from ..datasets import read_linked
+
+        if not isinstance(link, str):
+            message = _("cases must be a list, or a dataset's path.")
+            self._entries.note(
+                message, _("Start each case with '- '."), self._line("cases"), "cases", link
+            )
+            return []
+        metadata[LINK] = link = as_text(link)
+        try:
+            file = linked_file(link, self._path, self._kernel)
+        except ValueError as error:
+            message, hint = error.args
+            self._entries.note(message, hint, self._line("cases"), "cases", link)
+            return []
+        metadata[LINKED_FILE] = str(file)
+        cases, problems, warnings = read_linked(self._kernel, file)
+        self._document.problems.extend(problems)
+        self.warnings += warnings
+        return list(cases)
