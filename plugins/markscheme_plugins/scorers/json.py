@@ -9,7 +9,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from ._reasons import not_found, shown
+from ._masked import not_found, shown
 
 # Unlike None, which asks for JSON's null.
 _ABSENT = object()

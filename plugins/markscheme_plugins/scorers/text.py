@@ -10,7 +10,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from ._reasons import not_found, shown
+from ._masked import not_found, shown, without_digests
 
 if TYPE_CHECKING:
     from fractions import Fraction
@@ -83,7 +83,11 @@ class Regex:
         from ._patterns import compile_pattern, find
 
         source = self.pattern or case.expected.strip()
-        found = await find(compile_pattern(source, self.ignore_case), answer.text, context)
+        if without_digests(source) != source:  # the placeholder would be a set of characters
+            message = _("The expected answer holds a secret, so it can't be a pattern.")
+            raise ms.AttemptError("masked", message + " " + _("Use 'contains'."))
+        pattern = compile_pattern(source, self.ignore_case)
+        found = await find(pattern, without_digests(answer.text), context)
         quoted = shown(source, context)
         if found:
             reason = _("/{pattern}/ is found in the answer: '{text}'.")
@@ -134,7 +138,7 @@ class Number:
     def _compare(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
         from ._numbers import numbers_answered
 
-        if not (numbers := numbers_answered(answer.text, case.prompt)):
+        if not (numbers := numbers_answered(without_digests(answer.text), case.prompt)):
             return ms.Score(0.0, _("The answer has no number."))
         written = case.expected.strip() if self.value is None else str(self.value)
         wanted, tolerance = _read(written), _read(self.tolerance)

@@ -91,3 +91,10 @@ def test_runaway_matches_are_errors_and_leave_other_cases_alone():
     *slow, quick = ms.Kernel().run(ms.Suite("s", cases), agents=[echo]).results
     assert [result.error.kind for result in slow] == ["timeout"] * 3
     assert quick.status == "pass"
+
+
+def test_a_placeholder_is_neither_digits_nor_a_pattern():
+    keys = " ".join(f"{KEY}{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+    assert score_answer(ms.Check("regex", {"pattern": r"\d"}), keys).status == "fail"
+    assert score_answer("number", f"{keys} 42", expected="42").status == "pass"
+    assert score_answer("regex", "secret", expected=KEY).error.kind == "masked"

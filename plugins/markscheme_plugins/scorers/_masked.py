@@ -1,9 +1,17 @@
-"""What the scorers that look for something in an answer say, given that secrets are masked."""
+"""Looking for something in an answer whose secrets are masked, and saying what was found."""
+
+import re
 
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
 _MOST_SHOWN = 80
+_DIGEST = re.compile(r"(\[secret:[\w-]{1,40}):[0-9a-f]+\]")
+
+
+def without_digests(text: str) -> str:
+    """Drop the random digits from each secret's placeholder, so that no check matches them."""
+    return _DIGEST.sub(r"\1]", text)
 
 
 def shown(text: str, context: ms.Context) -> str:
