@@ -12,6 +12,7 @@ from ..analysis.selection import read_suites, select_cases
 from ..recorders.jsonl import LogFile
 from . import _options
 from ._printer import RunPrinter, print_run_json
+from ._reports import Reports, unfinished
 from ._signals import INTERRUPTED, stop_on_signal
 from ._terminal import err, out, refuse
 
@@ -44,34 +45,47 @@ def eval_(
     output: Annotated[
         Path | None, typer.Option("--output", metavar="FILE", help=_("Write the log there too."))
     ] = None,
+    junit: _options.Junit = None,
+    markdown: _options.Markdown = None,
 ) -> None:
     """Run suites and score the answers."""
     kernel: ms.Kernel = context.obj
-    chosen = select_cases(read_suites(kernel, suites or []), cases or [], tags or [])
-    files: list[Any] = [LogFile(output)] if output else []
-    worst = 0
-    with stop_on_signal() as stop:
-        options: ms.RunOptions = {
-            "agents": agents,
-            "tags": tags or [],
-            "model": model,
-            "concurrency": concurrency,
-            "stop": stop,
-        }
-        for number, (suite, ids) in enumerate(chosen):
-            if number and not as_json and not quiet:
-                out.line()
-            chosen_options: ms.RunOptions = {**options, "cases": ids, "recorders": files}
-            worst = max(worst, run_and_print(kernel, suite, chosen_options, as_json, quiet))
-            if stop.is_set():
-                raise typer.Exit(INTERRUPTED)
-    raise typer.Exit(worst)
+    with Reports(kernel, junit, markdown, keep=[output, *(suites or [])]) as reports:
+        chosen = select_cases(read_suites(kernel, suites or []), cases or [], tags or [])
+        files: list[Any] = [LogFile(output)] if output else []
+        with stop_on_signal() as stop:
+            options: ms.RunOptions = {
+                "agents": agents,
+                "tags": tags or [],
+                "model": model,
+                "concurrency": concurrency,
+                "recorders": files,
+                "stop": stop,
+            }
+            for number, (suite, ids) in enumerate(chosen):
+                if stop.is_set():
+                    reports.refused.append((suite.name, unfinished()))
+                    continue
+                if number and not as_json and not quiet:
+                    out.line()
+                try:
+                    run = run_and_print(kernel, suite, {**options, "cases": ids}, as_json, quiet)
+                except ms.MarkschemeError as error:
+                    refuse(error, as_json=as_json, suite=suite.name)
+                    reports.refused.append((suite.name, error))
+                else:
+                    reports.runs.append(run)
+    if stop.is_set():
+        raise typer.Exit(INTERRUPTED)
+    if reports.refused:
+        raise typer.Exit(2)
+    raise typer.Exit(0 if all(run.status == "passed" for run in reports.runs) else 1)
 
 
 def run_and_print(
     kernel: ms.Kernel, suite: ms.Suite, options: ms.RunOptions, as_json: bool, quiet: bool
-) -> int:
-    """Run one suite, and return the exit code that it earns."""
+) -> ms.Run:
+    """Run one suite, showing its results as they come."""
     for warning in kernel.mask(suite.warnings):
         err.line(_("warning: {warning}").format(warning=warning), "yellow")
     printer = RunPrinter(quiet=quiet)
@@ -81,10 +95,6 @@ def run_and_print(
 
         watchers.append(ProgressBar())
     watched: ms.RunOptions = {**options, "recorders": [*options["recorders"], *watchers]}
-    try:
-        run = kernel.run(suite, **watched)
-    except ms.MarkschemeError as error:
-        refuse(error, as_json=as_json, suite=suite.name)
-        return 2
+    run = kernel.run(suite, **watched)
     print_run_json(run) if as_json else printer.summary(run)
-    return 0 if run.status == "passed" else 1
+    return run

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,6 +19,13 @@ def _reserve_output_if(wanted: bool) -> bool:
 Json = Annotated[
     bool,
     typer.Option("--json", help=_("Print JSON and nothing else."), callback=_reserve_output_if),
+]
+Junit = Annotated[
+    Path | None, typer.Option("--junit", metavar="FILE", help=_("Write a JUnit XML report."))
+]
+Markdown = Annotated[
+    Path | None,
+    typer.Option("--markdown", metavar="FILE", help=_("Write a summary for a pull request.")),
 ]
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", help=_("Print only misses, errors and the summary."))

@@ -1,25 +1,17 @@
 """A run as text or JSON, whether it is happening or past."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 
 import markscheme as ms
-from markscheme.messages import _, excerpt, ngettext
+from markscheme.messages import ngettext
 
-from .._plumbing.figures import against, money, seconds
-from ._terminal import Span, one_line, out
+from .._plumbing import wording
+from .._plumbing.inert import one_line
+from ._terminal import Span, out
 
-_MARKS = {
-    "pass": ("✓", "green"),
-    "fail": ("✗", "red"),
-    "warn": ("⚠", "yellow"),
-    "info": ("ℹ", "blue"),
-    "error": ("!", "red"),
-}
+_MARK_STYLES = {"pass": "green", "fail": "red", "warn": "yellow", "info": "blue", "error": "red"}
 _STATUS_STYLES = {"passed": "green", "failed": "red"}
-_MOST_CAUSES = 5
-_MOST_REASON_LINES = 12
 _INDENT = " " * 4
 
 
@@ -28,7 +20,7 @@ class RunPrinter:
 
     def __init__(self, *, quiet: bool = False) -> None:
         self._quiet = quiet
-        self._causes: Counter[tuple[str, str]] = Counter()
+        self._causes = wording.Causes()
         self._several_agents = self._repeated = False
 
     async def record(self, event: ms.Event) -> None:
@@ -53,19 +45,21 @@ class RunPrinter:
     def result(self, result: ms.Result) -> None:
         if self._quiet and result.status == "pass":
             return
-        mark, style = _MARKS[result.status]
-        out.spans((f"{mark} ", style), *self._headline(result))
-        for detail in self._details(result):
+        mark = (f"{wording.MARKS[result.status]} ", _MARK_STYLES[result.status])
+        out.spans(mark, *self._headline(result))
+        # The summary names what ended the run, and a cause needs no repeating on every line.
+        news = bool(result.error and self._causes.add(result.error) and not result.error.fatal)
+        for detail in wording.details(result, with_error=news):
             out.line(_INDENT + detail)
 
     def summary(self, run: ms.Run) -> None:
         if not self._quiet:
             out.line()
         status = (run.summary, _STATUS_STYLES.get(run.status, "yellow"))
-        out.spans((f"{run.suite}: ", "bold"), status, (" · " + " · ".join(_totals(run)), ""))
-        for line in self._explanations(run):
-            out.line("  " + one_line(line))
-        out.line("  " + _("run {id}").format(id=run.id), "dim")
+        out.spans((f"{run.suite}: ", "bold"), status, (f" · {wording.totals(run)}", ""))
+        for line in wording.explanations(run, self._causes):
+            out.line("  " + line)
+        out.line("  " + wording.run_label(run), "dim")
 
     def _headline(self, result: ms.Result) -> Iterator[Span]:
         yield one_line(result.case), ""
@@ -76,50 +70,9 @@ class RunPrinter:
         if result.name:
             yield f"  {one_line(result.name)}", "dim"
         if result.error:
-            yield "  " + _("error: {kind}").format(kind=result.error.kind), "red"
-        for score in result.scores:
-            if score.threshold < 1 or 0 < score.value < 1:
-                yield f"  {score.scorer} {against(score.value, score.threshold)}", ""
-
-    def _details(self, result: ms.Result) -> Iterator[str]:
-        if error := result.error:
-            cause = (error.kind, error.message)
-            self._causes[cause] += 1
-            # The summary names what ended the run, and a cause needs no repeating on every line.
-            if not error.fatal and self._causes[cause] == 1:
-                yield from _lines(error.message)
-        elif result.status != "pass":
-            yield _labelled(_("prompt"), result.prompt)
-            if [score.scorer for score in result.scores] != ["exact"]:  # its diff shows both
-                if result.expected:
-                    yield _labelled(_("expected"), result.expected)
-                if result.answer is not None:
-                    yield _labelled(_("answer"), result.answer)
-            yield from _lines(result.reason)
-        for refusal in result.refusals:
-            action = excerpt(one_line(f"{refusal.action} {refusal.target}".strip()))
-            yield _("refused: {action}").format(action=action)
-
-    def _explanations(self, run: ms.Run) -> Iterator[str]:
-        scored = sum(run.counts.values()) - run.counts["error"]
-        if scored < run.start.total:
-            yield _("scored {scored} of {total}").format(scored=scored, total=run.start.total)
-        causes = self._causes.copy()
-        if run.error:
-            del causes[run.error.kind, run.error.message]
-            yield _("ended early ({kind}): {message}").format(
-                kind=run.error.kind, message=run.error.message
-            )
-        for (kind, message), count in causes.most_common(_MOST_CAUSES):
-            text = ngettext(
-                "{n} error ({kind}): {message}", "{n} errors ({kind}): {message}", count
-            )
-            yield text.format(n=count, kind=kind, message=excerpt(message, 400))
-        if (others := len(causes) - _MOST_CAUSES) > 0:
-            yield ngettext("and {n} other cause", "and {n} other causes", others).format(n=others)
-        if run.status == "failed" and not run.error:
-            for outcome in run.outcomes:
-                yield f"{outcome.agent}: {'; '.join(outcome.reasons) or _('passed')}"
+            yield "  " + wording.error_label(result.error), "red"
+        for score in wording.graded_scores(result):
+            yield "  " + score, ""
 
 
 def print_run_json(run: ms.Run) -> None:
@@ -131,31 +84,3 @@ def print_run_json(run: ms.Run) -> None:
             out.write("".join(pieces))
             pieces.clear()
     out.write("".join(pieces) + "]}\n")
-
-
-def _totals(run: ms.Run) -> Iterator[str]:
-    counts = run.counts
-    texts = {
-        "pass": _("{n} pass"),
-        "fail": _("{n} fail"),
-        "warn": _("{n} warn"),
-        "info": _("{n} info"),
-        "error": ngettext("{n} error", "{n} errors", counts["error"]),
-    }
-    parts = [text.format(n=counts[s]) for s, text in texts.items() if counts[s] or s == "pass"]
-    if run.start.skipped:
-        parts.append(_("{n} skipped").format(n=run.start.skipped))
-    yield ", ".join(parts)
-    if run.score is not None:
-        yield _("score {score:.2f}").format(score=run.score)
-    yield _("cost {cost}").format(cost=money(run.cost))
-    yield seconds(run.duration)
-
-
-def _labelled(label: str, text: str) -> str:
-    return f"{label}: {one_line(excerpt(text, 300))}"
-
-
-def _lines(text: str) -> list[str]:
-    lines = excerpt(text, 2000).splitlines()
-    return lines[:_MOST_REASON_LINES] + ["…"] * (len(lines) > _MOST_REASON_LINES)

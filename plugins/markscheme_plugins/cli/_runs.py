@@ -11,6 +11,7 @@ from markscheme.messages import _
 from .._plumbing.figures import money, seconds
 from . import _options
 from ._printer import RunPrinter, print_run_json
+from ._reports import Reports
 from ._terminal import out
 
 
@@ -41,15 +42,20 @@ def report(
     reference: _options.RunReference,
     as_json: _options.Json = False,
     quiet: _options.Quiet = False,
+    junit: _options.Junit = None,
+    markdown: _options.Markdown = None,
 ) -> None:
     """Show a past run as `eval` did."""
-    for number, run in enumerate(context.obj.find_runs(reference)):
-        if as_json:
-            print_run_json(run)
-            continue
-        if number:
-            out.line()
-        RunPrinter(quiet=quiet).replay(run)
+    kernel: ms.Kernel = context.obj
+    with Reports(kernel, junit, markdown, keep=[reference]) as reports:
+        reports.runs += kernel.find_runs(reference)
+        for number, run in enumerate(reports.runs):
+            if as_json:
+                print_run_json(run)
+                continue
+            if number:
+                out.line()
+            RunPrinter(quiet=quiet).replay(run)
 
 
 def _row(run: ms.Run) -> tuple[str, ...]:

@@ -1,0 +1,144 @@
+"""What the terminal, JUnit, Markdown and pytest all say about a result or a run.
+
+Nothing here is escaped: that is for whoever knows where the text goes.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, ngettext
+
+from .figures import against, money, seconds
+from .inert import one_line
+
+MARKS = {"pass": "✓", "fail": "✗", "warn": "⚠", "info": "ℹ", "error": "!"}
+_MOST_CAUSES = 5
+_MOST_REASON_LINES = 12
+
+
+class Causes:
+    """Counts a run's errors by cause, so that an outage is named once."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, str]] = Counter()
+
+    def add(self, error: ms.Fault) -> bool:
+        """Count an error, and return whether its cause is new."""
+        self._counts[_cause(error)] += 1
+        return self._counts[_cause(error)] == 1
+
+    def lines(self, ending: ms.Fault | None) -> Iterator[str]:
+        """Name what ended the run, if anything did, and then the commonest other causes."""
+        counts = self._counts.copy()
+        if ending:
+            del counts[_cause(ending)]
+            text = _("ended early ({kind}): {message}")
+            yield text.format(kind=ending.kind, message=ending.message)
+        for (kind, message), count in counts.most_common(_MOST_CAUSES):
+            text = ngettext(
+                "{n} error ({kind}): {message}", "{n} errors ({kind}): {message}", count
+            )
+            yield text.format(n=count, kind=kind, message=message)
+        if (others := len(counts) - _MOST_CAUSES) > 0:
+            yield ngettext("and {n} other cause", "and {n} other causes", others).format(n=others)
+
+
+def totals(run: ms.Run) -> str:
+    counts = run.counts
+    texts = {
+        "pass": _("{n} pass"),
+        "fail": _("{n} fail"),
+        "warn": _("{n} warn"),
+        "info": _("{n} info"),
+        "error": ngettext("{n} error", "{n} errors", counts["error"]),
+    }
+    tallies = [text.format(n=counts[s]) for s, text in texts.items() if counts[s] or s == "pass"]
+    if run.start.skipped:
+        tallies.append(_("{n} skipped").format(n=run.start.skipped))
+    parts = [", ".join(tallies)]
+    if run.score is not None:
+        parts.append(_("score {score:.2f}").format(score=run.score))
+    parts += [_("cost {cost}").format(cost=money(run.cost)), seconds(run.duration)]
+    return " · ".join(parts)
+
+
+def explanations(run: ms.Run, causes: Causes) -> Iterator[str]:
+    """Say what the totals don't: what went unscored and why, and what the rule found wanting."""
+    scored = sum(run.counts.values()) - run.counts["error"]
+    if scored < run.start.total:
+        yield _("scored {scored} of {total}").format(scored=scored, total=run.start.total)
+    yield from map(one_line, causes.lines(run.error))
+    if run.status == "failed" and not run.error:
+        yield from map(shortfall, run.outcomes)
+
+
+def shortfall(outcome: ms.Outcome) -> str:
+    return one_line(f"{outcome.agent}: {'; '.join(outcome.reasons) or _('passed')}")
+
+
+def run_label(run: ms.Run) -> str:
+    return _("run {id}").format(id=run.id)
+
+
+def graded_scores(result: ms.Result) -> Iterator[str]:
+    """Show each score that is more than a yes or a no beside its threshold."""
+    for score in result.scores:
+        if score.threshold < 1 or 0 < score.value < 1:
+            yield f"{score.scorer} {against(score.value, score.threshold)}"
+
+
+def error_label(error: ms.Fault) -> str:
+    return _("error: {kind}").format(kind=error.kind)
+
+
+def gist(result: ms.Result) -> str:
+    """Say in one line why a result didn't pass."""
+    if error := result.error:
+        text = f"{error_label(error)}: {error.message}"
+    else:
+        missed = (score for score in result.scores if not score.passed)
+        checks = ", ".join(f"{s.scorer} {against(s.value, s.threshold)}" for s in missed)
+        text = ": ".join(filter(None, (checks, result.reason)))
+    return one_line(excerpt(text, 300))
+
+
+def details(result: ms.Result, *, with_error: bool = True) -> Iterator[str]:
+    """Say why a result didn't pass, and what the agent was refused, in a few short lines."""
+    if result.error:
+        if with_error:
+            yield from _lines(result.error.message)
+    elif result.status != "pass":
+        if result.prompt:
+            yield _labelled(_("prompt"), result.prompt)
+        if [score.scorer for score in result.scores] != ["exact"]:  # its diff shows both
+            if result.expected:
+                yield _labelled(_("expected"), result.expected)
+            if result.answer is not None:
+                yield _labelled(_("answer"), result.answer)
+        yield from _lines(result.reason)
+    for refusal in result.refusals:
+        action = excerpt(one_line(f"{refusal.action} {refusal.target}".strip()))
+        yield _("refused: {action}").format(action=action)
+
+
+def why_missed(result: ms.Result) -> str:
+    """Give `gist`, then `details`, for a reader who sees this result alone."""
+    return "\n".join([gist(result), *details(result)])
+
+
+def why_refused(error: ms.MarkschemeError) -> str:
+    return f"{error.code}: {error}"
+
+
+def _cause(error: ms.Fault) -> tuple[str, str]:
+    return error.kind, excerpt(error.message, 400)
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"{label}: {one_line(excerpt(text, 300))}"
+
+
+def _lines(text: str) -> list[str]:
+    lines = excerpt(text, 2000).splitlines()
+    return lines[:_MOST_REASON_LINES] + ["…"] * (len(lines) > _MOST_REASON_LINES)

@@ -1,0 +1,60 @@
+"""The `markscheme` fixture."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import markscheme as ms
+from markscheme.testing import score_answer
+
+from .._plumbing import wording
+from .._plumbing.inert import printable
+
+__tracebackhide__ = True
+
+
+class Checker:
+    """Checks answers with a workspace's scorers, models and masking. It records nothing."""
+
+    def __init__(self, workspace: Path) -> None:
+        self.kernel = ms.Kernel(workspace)
+
+    def check(
+        self,
+        answer: Any,
+        scorer: str,
+        /,
+        *,
+        expected: str = "",
+        prompt: str = "(no prompt)",
+        criteria: str = "",
+        vars: Mapping[str, Any] | None = None,
+        threshold: float | None = None,
+        negate: bool = False,
+        **options: Any,
+    ) -> ms.Result:
+        """Return the result if `answer` passes. Further keywords are the scorer's options.
+
+        A miss raises `AssertionError`. An error fails the test in another way, so that a test
+        which expects a miss doesn't pass on an outage.
+        """
+        check = ms.Check(scorer, options, threshold=threshold, negate=negate)
+        case: dict[str, Any] = {"criteria": criteria, "vars": vars or {}}
+        try:
+            result = score_answer(
+                check, answer, expected=expected, prompt=prompt, kernel=self.kernel, **case
+            )
+        except ms.MarkschemeError as error:
+            raise pytest.fail.Exception(printable(wording.why_refused(error))) from None
+        if result.error:
+            pytest.fail(printable(wording.why_missed(result)))
+        if result.status != "pass":
+            raise AssertionError(printable(wording.why_missed(result)))
+        return result
+
+    async def acheck(self, answer: Any, scorer: str, /, **keywords: Any) -> ms.Result:
+        """Do as `check` does, while the test's event loop goes on running."""
+        return await asyncio.to_thread(self.check, answer, scorer, **keywords)

@@ -1,0 +1,57 @@
+import re
+
+from support.workspace import ROOT
+
+
+def test_it_checks_with_the_workspaces_plugins_and_an_error_is_never_a_pass(project):
+    (sample,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/pytest.md").read_text())
+    project.write("test_manual.py", sample)
+    project.write("shop.py", "def reply(prompt): return 'You have 30 days.'")
+    project.write(
+        "test_checks.py",
+        """
+        import asyncio
+        import pytest
+
+        def test_passes(markscheme):
+            assert markscheme.check("0.3", "said", times=2, threshold=0.5).score == 0.6
+
+        def test_in_a_loop(markscheme):
+            async def main():
+                markscheme.check("a", "exact", expected="a")
+                await markscheme.acheck("a", "exact", expected="b", negate=True)
+            asyncio.run(main())
+
+        def test_misses(markscheme):
+            markscheme.check("0.3", "said")
+
+        def test_error_is_no_miss(markscheme):
+            with pytest.raises(AssertionError):
+                markscheme.check("words", "said", negate=True)
+
+        def test_misspelt(markscheme):
+            markscheme.check("1", "said", tims=1)
+        """,
+    )
+    printed = project.pytest().stdout
+    failed = re.findall(r"::test_(\w+) FAILED", printed)
+    assert (failed, "3 passed" in printed) == (["misses", "error_is_no_miss", "misspelt"], True)
+    for text in ("said 0.30 < 1.00: it says 0.3", "error: scorer: ValueError", "mean 'times'?"):
+        assert text in printed
+    assert list(project.kernel().runs()) == []
+
+
+def test_without_the_flag_or_the_fixture_nothing_of_markscheme_is_imported(project):
+    project.suite("s", {"a": "0"})
+    project.write(
+        "test_imports.py",
+        """
+        import sys
+
+        def test_imports():
+            loaded = sorted(name for name in sys.modules if name.startswith("markscheme"))
+            assert loaded == ["markscheme_plugins", "markscheme_plugins.pytest"]
+        """,
+    )
+    done = project.pytest()
+    assert (done.returncode, "1 passed" in done.stdout, project.asked()) == (0, True, [])
