@@ -30,6 +30,7 @@ def markscheme_commands() -> dict[str, str]:
         "show": f"{__name__}._suites:show",
         "check": f"{__name__}._suites:check",
         "plugins": f"{__name__}._plugins:plugins",
+        "schema": f"{__name__}._schema:schema",
         "eval": f"{__name__}._eval:eval_",
         "runs": f"{__name__}._runs:runs",
         "report": f"{__name__}._runs:report",

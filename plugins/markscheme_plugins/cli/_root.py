@@ -117,7 +117,7 @@ def _is_configured(folder: Path) -> bool:
 
 def _print_help(commands: Any) -> None:
     groups = {
-        _("Set up"): ("init", "list", "show", "check", "plugins"),
+        _("Set up"): ("init", "list", "show", "check", "plugins", "schema"),
         _("Run"): ("eval", "net", "runs", "report", "rescore"),
         _("Trust"): ("compare", "audit", "calibrate"),
         _("Write"): ("draft", "refine", "derive", "rubric", "case"),

@@ -16,7 +16,7 @@ __all__ = ["suite_schema"]
 
 
 def suite_schema(kernel: ms.Kernel) -> dict[str, Any]:
-    """Return the JSON Schema of a suite file, with the options of every scorer that `kernel` has."""
+    """Return the JSON Schema of a suite file, with the options of every scorer on offer."""
     from ._schema import build_schema
 
     return build_schema(kernel)

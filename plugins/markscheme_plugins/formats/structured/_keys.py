@@ -14,6 +14,8 @@ from ._values import as_text, as_type
 
 FORMAT = 1
 START_RULE = ms.PassRule(every_case=False, min_score=0.8)
+# The keys of a pass rule that may be written as a percentage.
+SHARES = ("min_score", "min_attempts_passed", "tolerance")
 # In `Suite.metadata`: the link to a dataset as it was written, and where it leads.
 LINK, LINKED_FILE = "cases", "cases_file"
 

@@ -19,7 +19,7 @@ def linked_file(link: str, suite: Path, kernel: ms.Kernel) -> Path:
     allowed = [p for p in places if not (confined and workspace) or p.is_relative_to(workspace)]
     if found := next(filter(os.path.isfile, allowed), None):
         return found
-    if places[0] not in allowed:
+    if places[0] not in allowed or any(map(os.path.isfile, places)):
         raise ValueError(_("'{value}' is outside the workspace."), _("Move the file into it."))
     hint = _("Write a list of cases, or a dataset's path from the suite's folder or the workspace.")
     raise ValueError(_("There is no file '{value}'."), hint)

@@ -18,15 +18,13 @@ from .._suite_keys import FIELD_KEYS, suite_fields
 from .._yaml import Document, load
 from ._entries import EntryReader
 from ._json import load_json
-from ._keys import FORMAT, LINK, LINKED_FILE, START_RULE, SUITE_KEYS, written_key
+from ._keys import CASE_KEYS, FORMAT, LINK, LINKED_FILE, SHARES, START_RULE, SUITE_KEYS, written_key
 from ._link import linked_file
 from ._values import as_text, as_type, unquoted
 
-_SHARES = ("min_score", "min_attempts_passed", "tolerance")
-
 
 class Ids:
-    """Makes the IDs that aren't written. Cases with the same content are numbered from the second."""
+    """Makes the IDs that aren't written. Cases with the same content are numbered."""
 
     def __init__(self) -> None:
         self._seen = Counter[str]()
@@ -41,6 +39,13 @@ class Ids:
 
     def _numbered(self, content: str) -> str:
         return f"{content}-{count + 1}" if (count := self._seen[content]) else content
+
+
+def written_vars(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a case's vars for its ID: a number counts as it is spelt, as in a CSV file."""
+    values = entry.get(written_key(entry, "vars", CASE_KEYS))
+    pairs = values.items() if isinstance(values, dict) else ()
+    return {name: value if isinstance(value, str) else as_type(value) for name, value in pairs}
 
 
 def is_json(path: Path) -> bool:
@@ -124,7 +129,7 @@ class _SuiteReader:
         keys = {key: as_type(given[key], str | list[str]) for key in FIELD_KEYS if key in given}
         if isinstance(rule := given.get("pass_rule"), dict):
             keys["pass_rule"] = ms.to_data(START_RULE) | as_type(rule)
-            for share in _SHARES:
+            for share in SHARES:
                 if isinstance(text := keys["pass_rule"].get(share), str):
                     keys["pass_rule"][share] = read_threshold(text) or text
         view = self._document.renamed({self._key(field): field for field in keys})
@@ -138,7 +143,7 @@ class _SuiteReader:
             if (fields := self._entries.case_fields(entry, line)) is None:
                 continue
             if made := not fields.get("id"):
-                fields["id"] = ids.take(fields.get("prompt", ""), fields.get("vars", {}))
+                fields["id"] = ids.take(fields.get("prompt", ""), written_vars(entry))
             cases.append(case := ms.Case(line=line, **fields))
             problems[before:] = [attrs.evolve(found, case=case.id) for found in problems[before:]]
             if made and (first := unnamed.setdefault(case.prompt, case)) is not case:

@@ -8,7 +8,7 @@ import math
 import re
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -52,13 +52,13 @@ def as_type(value: Any, kind: Any = Any) -> Any:
     if isinstance(value, dict):
         inner = next((k for k in kinds if is_mapping(k)), None)
         fields = next(filter(None, map(fields_of, kinds)), {})
-        default = _item_kind(inner, -1)
+        default = item_kind(inner, -1)
         return {key: as_type(item, fields.get(key, default)) for key, item in value.items()}
     listed = next((k for k in kinds if is_list(k)), None)
     if isinstance(value, list):
-        return [as_type(item, _item_kind(listed, 0)) for item in value]
+        return [as_type(item, item_kind(listed, 0)) for item in value]
     if listed and len(kinds) == 1:  # one value stands for a list of one
-        return as_type(value, _item_kind(listed, 0))
+        return as_type(value, item_kind(listed, 0))
     if str in kinds and value is not None:
         exact = not isinstance(value, str) and any(k in kinds for k in (int, float, bool))
         return value if exact else as_text(value)
@@ -78,10 +78,10 @@ def is_mapping(kind: Any) -> bool:
 
 def is_list(kind: Any) -> bool:
     origin = typing.get_origin(kind) or kind
-    return origin in (list, tuple, set, frozenset, typing.get_origin(typing.Sequence))
+    return origin in (list, tuple, set, frozenset, Sequence)
 
 
-def _item_kind(kind: Any, place: int) -> Any:
+def item_kind(kind: Any, place: int) -> Any:
     return (typing.get_args(kind) or (Any,))[place]
 
 

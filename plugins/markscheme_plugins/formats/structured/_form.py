@@ -1,0 +1,73 @@
+"""A suite as the data that a file would hold for it, without defaults or made IDs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+
+from ._edits import canonical
+from ._keys import CASE_KEYS, GRADER_KEYS, START_RULE, SUITE_KEYS, Key, written_key
+from ._reader import Ids, written_vars
+from ._values import as_type
+
+
+def suite_form(
+    suite: ms.Suite, link: str | None, entries: Mapping[str, Any], kernel: ms.Kernel
+) -> dict[str, Any]:
+    """`entries` are the cases that the file holds now, by ID. An ID written there stays written."""
+    form = {key: suite.metadata[key] for key in ("$schema", "name") if key in suite.metadata}
+    # A suite's own name is its file's, so the key `name` is not that field.
+    blank = ms.Suite(suite.name, suite.cases, pass_rule=START_RULE)
+    form |= _fields(suite, blank, SUITE_KEYS, kernel)
+    if link is not None:
+        return form | {"cases": link}
+    cases, ids = [], Ids()
+    for case in suite.cases:
+        cases.append(entry := case_form(case, kernel))
+        written, values = entries.get(case.id, {}), entry.get("vars", {})
+        if written.get(written_key(written, "id", CASE_KEYS)) not in (None, ""):
+            continue
+        if canonical(as_type(spelt := written_vars(written))) == canonical(values):
+            values = spelt
+        if case.id == ids.peek(case.prompt, values):
+            ids.take(case.prompt, values)
+            del entry["id"]
+    return form | {"cases": cases}
+
+
+def case_form(case: ms.Case, kernel: ms.Kernel) -> dict[str, Any]:
+    return _fields(case, _BLANK_CASE, CASE_KEYS, kernel)
+
+
+def _fields(value: Any, blank: Any, keys: Mapping[str, Key], kernel: ms.Kernel) -> dict[str, Any]:
+    form = {}
+    for name, key in keys.items():
+        item = getattr(value, key.field, None)
+        if item != getattr(blank, key.field, None) and name == written_key({}, key.field, keys):
+            form[name] = _data(key.field, item, kernel)
+    return form
+
+
+def _data(field: str, value: Any, kernel: ms.Kernel) -> Any:
+    if field == "checks":
+        return [_grader(check, kernel) for check in value]
+    if field == "pass_rule":
+        start = attrs.asdict(START_RULE)
+        return {
+            key: _short(item) for key, item in attrs.asdict(value).items() if item != start[key]
+        }
+    return _short(ms.to_data(value))
+
+
+def _grader(check: ms.Check, kernel: ms.Kernel) -> dict[str, Any]:
+    options = as_type(ms.to_data(check.options), kernel.offers("scorers").get(check.scorer))
+    return {"type": check.scorer, **options, **_fields(check, _BLANK_CHECK, GRADER_KEYS, kernel)}
+
+
+def _short(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+_BLANK_CASE, _BLANK_CHECK = ms.Case(""), ms.Check("")

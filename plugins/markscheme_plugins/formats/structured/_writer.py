@@ -1,0 +1,165 @@
+"""Saving a YAML or JSON suite: only what changed is rewritten, and nothing is ever lost."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.files import read_text, write_text
+from ._edit_json import edit_json, new_json
+from ._edits import Keys, canonical, difference
+from ._form import case_form, suite_form
+from ._keys import CASE_KEYS, LINK, LINKED_FILE, SUITE_KEYS, written_key
+from ._link import linked_file
+from ._reader import is_json, parse
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_SUFFIXES = (".yaml", ".yml", ".json")
+# `near` has its effect in the checks of a table's rows, and a link is compared by its cases.
+_DISPENSABLE = ("near", LINK, LINKED_FILE)
+_HELD = {key.field for key in CASE_KEYS.values()}
+_UNHELD = [field.name for field in attrs.fields(ms.Case) if field.eq and field.name not in _HELD]
+
+
+def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
+    source = _source(suite, path)
+    before = read_text(source, kernel) if source else ""
+    old, document = parse(before, source or path, kernel)
+    if not (old.problems or suite.problems):
+        text = _text(suite, old, document.data, before, path, kernel)
+    elif source == path and attrs.evolve(suite, warnings=old.warnings) == old:
+        return
+    else:
+        # A file with problems may have been read only in part.
+        raise _refusal(path, kernel, suite.problems or old.problems)
+
+    # Reading it back proves that nothing is lost, whatever fields a suite gains later.
+    written = parse(text, path, kernel)[0] if text != before or source != path else old
+    if problems := written.problems or list(_losses(suite, written, kernel)):
+        raise _refusal(path, kernel, problems)
+    if text != before or source != path:
+        write_text(path, _mark(source) + text)
+
+
+def _source(suite: ms.Suite, path: Path) -> Path | None:
+    """The file whose comments and layout are kept: a copy takes its original's."""
+    for file in (path, suite.path):
+        if (
+            file
+            and file.suffix.lower() in _SUFFIXES
+            and is_json(file) == is_json(path)
+            and file.exists()
+        ):
+            return file
+    return None
+
+
+def _mark(source: Path | None) -> str:
+    if source is None:
+        return ""
+    with source.open(encoding="utf-8") as file:
+        return "\ufeff" if file.read(1) == "\ufeff" else ""
+
+
+def _text(
+    suite: ms.Suite, old: ms.Suite, written: Any, text: str, path: Path, kernel: ms.Kernel
+) -> str:
+    newline = match[0] if (match := _LINE_END.search(text)) else "\n"
+    entries = _entries(old, written)
+    new = suite_form(suite, _link(suite, path, kernel), entries, kernel)
+    if not written:
+        rule, cases = new.pop("pass_rule", {}), new.pop("cases")
+        new |= {"pass_rule": rule | {"min_score": suite.pass_rule.min_score}, "cases": cases}
+        comments = text.rstrip() + newline if written is None and text.strip() else ""
+        return comments + _new_file(new, path).replace("\n", newline)
+    edit: Keys = difference(written, suite_form(old, old.metadata.get(LINK), entries, kernel), new)
+    if not edit.changes:
+        return text
+    if is_json(path):
+        return edit_json(text, edit, newline)
+
+    from ._edit_yaml import edit_yaml
+
+    return edit_yaml(text, written, edit, newline)
+
+
+def _new_file(form: dict[str, Any], path: Path) -> str:
+    if is_json(path):
+        return new_json(form)
+
+    from ._edit_yaml import new_yaml
+
+    return new_yaml(form)
+
+
+def _entries(old: ms.Suite, written: Any) -> dict[str, Any]:
+    entries = written and written.get(written_key(written, "cases", SUITE_KEYS))
+    if not isinstance(entries, list):
+        return {}
+    return {case.id: entry for case, entry in zip(old.cases, entries, strict=True)}
+
+
+def _link(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> str | None:
+    """Return the link to write, which changes only where a copy wouldn't find the dataset by it."""
+    link, file = suite.metadata.get(LINK), suite.metadata.get(LINKED_FILE)
+    if not isinstance(link, str):
+        return None
+    relinked = _target(link, suite.path or path, kernel) != file
+    if not file or relinked or _target(link, path, kernel) == file:
+        return link
+    return Path(os.path.relpath(file, os.path.realpath(path.parent))).as_posix()
+
+
+def _target(link: str, suite: Path, kernel: ms.Kernel) -> str | None:
+    try:
+        return str(linked_file(link, suite, kernel))
+    except ValueError:
+        return None
+
+
+def _refusal(path: Path, kernel: ms.Kernel, problems: Iterable[ms.Problem]) -> ms.MarkschemeError:
+    message = _("The suite can't be saved, so {file} is unchanged.")
+    message = message.format(file=kernel.relative(path))
+    return ms.MarkschemeError(ms.INVALID_ARGUMENT, message, kernel.mask(list(problems)))
+
+
+def _losses(suite: ms.Suite, written: ms.Suite, kernel: ms.Kernel) -> Iterator[ms.Problem]:
+    def held(one: ms.Suite) -> dict[str, Any]:
+        metadata = {key: item for key, item in one.metadata.items() if key not in _DISPENSABLE}
+        return metadata | {"settings": one.settings} | suite_form(one, "", {}, kernel)
+
+    def held_by(case: ms.Case) -> dict[str, Any]:
+        return case_form(case, kernel) | {name: getattr(case, name) for name in _UNHELD}
+
+    hint = _("It has no key in this format, or an alias shares it with another place.")
+    for name in _differing(held(suite), held(written)):
+        message = _("The file can't hold the suite's '{field}' as it is.").format(field=name)
+        yield ms.Problem(message, hint, field=name)
+    lost = [
+        (case.id, name)
+        for case, read in zip(suite.cases, written.cases, strict=False)
+        for name in _differing(held_by(case), held_by(read))
+    ]
+    if LINK in written.metadata and (lost or len(suite.cases) != len(written.cases)):
+        message = _("The cases differ from those in {file}.").format(file=written.metadata[LINK])
+        yield ms.Problem(message, _("Change them in that file."), field="cases")
+        return
+    if len(suite.cases) != len(written.cases):
+        yield ms.Problem(_("The cases can't be written in the file's layout."), field="cases")
+        return
+    for case, name in lost:
+        message = _("{case}: the file can't hold its '{field}' as it is.")
+        yield ms.Problem(message.format(case=case, field=name), hint, case=case, field=name)
+
+
+def _differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    if repr(one) == repr(other):
+        return []
+    one, other = ms.to_data(one), ms.to_data(other)
+    return [key for key in one | other if canonical(one.get(key)) != canonical(other.get(key))]
