@@ -166,6 +166,10 @@ class Sheet(RecordFile):
                     too_wide.append(row)
                 if any("\n" in cell for cell in cells):
                     self._warn_of_joined_rows(row)
+                if len(cells) == 1 < width:
+                    message = _("This row has no separator, so it is read as one cell.")
+                    hint = _("Remove it if it is a note. Put a cell with a line break in quotes.")
+                    self.warn(ms.Problem(message, hint), row.line)
                 padding = [""] * (width - len(cells))
                 yield Record(row.line, row.start, row.end, self.titles, cells + padding)
         # A separator at every row's end is a habit. At some, it shows that cells have shifted.

@@ -29,7 +29,7 @@ def content_id(prompt: str, vars: Mapping[str, Any]) -> str:
 
 def _text(value: Any) -> str:
     if isinstance(value, str):
-        return value.replace("\r\n", "\n").replace("\r", "\n").strip()
+        return unicodedata.normalize("NFC", value).replace("\r\n", "\n").replace("\r", "\n").strip()
     return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -95,7 +95,6 @@ def test_it_reads_what_the_csv_module_writes(tmp_path, separator):
         ('a,"hi,x\nb,yo,y', "never closed"),
         ('a,"hi,x\nb,"yo",y', "never closed"),
         ('a,"hi" you,x', "text after it"),
-        (",same,x\n", "line 5"),
     ],
 )
 def test_a_bad_row_is_refused_at_its_true_line(read, rows, words, end):
@@ -110,6 +109,7 @@ def test_a_bad_row_is_refused_at_its_true_line(read, rows, words, end):
     [
         ('id,prompt,expected\na,"hi,x\nb,yo,y\nc,it is 5",z\n', 2, "Lines 2 to 4"),
         ('id\tprompt\texpected\na\t"hi\tx\nc\t5"\tz\n', 2, "Lines 2 to 3"),
+        ("prompt,expected\nhi,x\nTotal: 1\n", 3, "no separator"),
         ("a,hi,x\nid,prompt,expected\nb,yo,y\n", 1, "above the header"),
         (",prompt,expected\n0,hi,x\n1,yo,y\n", 2, "Column 1 has no title"),
         ("prompt,expected,graders\nhi,x,contains\n", 1, "checks nothing"),
@@ -176,6 +176,25 @@ def test_ids_come_from_the_prompt_and_vars_alone(read):
     ).cases
     assert other.id != case.id == moved.id
     assert read('{"input": "How long do I have?", "n": 1.10}', "jsonl").cases[0].id == case.id
+
+
+def test_rows_with_the_same_content_are_numbered_with_a_warning(read):
+    suite = read("prompt,expected\nhi,a\nhi,b\nhi,a\n")
+    first, *others = (case.id for case in suite.cases)
+    assert others == [f"{first}-2", f"{first}-3"]
+    assert [(found.line, "line 2" in found.message) for found in suite.warnings] == [
+        (3, True),
+        (4, True),
+    ]
+
+
+def test_an_accent_gives_one_id_however_it_is_stored(read):
+    one, other = (read(f"prompt,expected\ncaf{e},x\n").cases[0].id for e in ("\xe9", "e\u0301"))
+    assert one == other
+
+
+def test_only_a_dataset_can_be_linked(link):
+    assert ".csv, .tsv or .jsonl" in link("[]", "d.json")[1][0].hint
 
 
 def test_an_id_holds_no_part_of_a_key_or_address(read):

@@ -56,6 +56,12 @@ def test_a_reworded_case_keeps_its_id(edit):
     assert saved.startswith("prompt,output,ID\nnew,x,old-")
 
 
+def test_a_numbered_id_is_written_down_only_when_it_would_shift(edit):
+    text = "id,prompt,output\n,hi,a\n,hi,b\n"
+    assert edit("csv", text, lambda *old: [*old, NEW]) == text + "new,Hi,x\n"
+    assert edit("csv", text, lambda first, second: [second]).endswith("-2,hi,b\n")
+
+
 def test_jsonl_keeps_its_keys_and_spellings(edit):
     kept = '{"Input":"a",  "output":1.10,"plan":"pro"}\r\n\r\n'
     new = attrs.evolve(NEW, prompt="a\u2028", vars={"plan": "free", "n": [1]})

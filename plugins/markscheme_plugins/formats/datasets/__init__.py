@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import markscheme as ms
+from markscheme.messages import _
 from markscheme.protocols import Parser
 
-SUFFIXES = (".csv", ".tsv", ".jsonl")
+__all__ = ["read_linked"]
+
+_SUFFIXES = (".csv", ".tsv", ".jsonl")
 
 
 class _DatasetParser:
-    suffixes = SUFFIXES
+    suffixes = _SUFFIXES
 
     def __init__(self, kernel: ms.Kernel) -> None:
         self._kernel = kernel
@@ -35,6 +38,9 @@ def read_linked(
     """
     from ._reader import read_suite
 
+    if path.suffix.lower() not in _SUFFIXES:
+        message, hint = _("This file is not a dataset."), _("Link a .csv, .tsv or .jsonl file.")
+        return (), [ms.Problem(message, hint, file=kernel.relative(path))], ()
     suite = read_suite(path, kernel, linked=True)
     return suite.cases, suite.problems, suite.warnings
 

@@ -1,5 +1,6 @@
 """Reading a dataset's records as cases."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,10 @@ class Dataset:
         self._reader = CaseReader(kernel, NEAR)
         self._headers: dict[tuple[str, ...], Header] = {}
         self._said: set[ms.Problem] = set()
-        self._made_ids: dict[str, int] = {}
+        self._first_lines: dict[str, int] = {}
+        self._repeats = Counter[str]()
+        # The IDs that depend on a row's place among those with the same content.
+        self.numbered: set[str] = set()
 
     def __iter__(self) -> Iterator[tuple[Record, ms.Case]]:
         file = self.file
@@ -86,8 +90,7 @@ class Dataset:
             self._warn_of_untitled(record)
         for column in _WORDS:
             row[column] = row.get(column, "").strip()
-        if not row["id"] and not self._make_id(row, spelt, line):
-            return None
+        row["id"] = row["id"] or self._make_id(row["prompt"], spelt, line)
         case = self._reader.case(
             row,
             line,
@@ -119,15 +122,19 @@ class Dataset:
                 return ms.Problem(message, _("Write it as a JSON string."), field=column)
         return None
 
-    def _make_id(self, row: dict[str, Any], spelt: dict[str, Any], line: int) -> bool:
+    def _make_id(self, prompt: str, spelt: dict[str, Any], line: int) -> str:
         # A number counts as it is spelt, as it would in a CSV file.
-        given = {n: v if isinstance(v, str) else as_data(v) for n, v in spelt.items()}
-        row["id"] = content_id(row["prompt"], given)
-        if (first := self._made_ids.setdefault(row["id"], line)) != line:
-            message = _("This case has the same prompt and vars as the one on line {line}.")
-            hint = _("Remove one, or give each an ID.")
-            self.file.report(ms.Problem(message.format(line=first), hint, field="id"), line)
-        return first == line
+        made = content_id(
+            prompt, {n: v if isinstance(v, str) else as_data(v) for n, v in spelt.items()}
+        )
+        if (first := self._first_lines.setdefault(made, line)) == line:
+            return made
+        self._repeats[made] += 1
+        self.numbered.add(made := f"{made}-{self._repeats[made] + 1}")
+        message = _("This case has the same prompt and vars as the one on line {line}.")
+        hint = _("Both are run, and told apart by their order. Remove one, or give each an ID.")
+        self.file.warn(ms.Problem(message.format(line=first), hint, case=made), line)
+        return made
 
     def _warn_of_untitled(self, record: Record) -> None:
         for at, name in enumerate(record.names):

@@ -40,8 +40,8 @@ def _changes(case: ms.Case, old: Stored | None) -> dict[str, str]:
     # What a Threshold cell means depends on the Type beside it.
     if changed.intersection(CHECK_COLUMNS):
         changed.update(CHECK_COLUMNS)
-    # An ID that was made from the old content has to be written down to be kept.
-    if (case.prompt, case.vars) != (old[1].prompt, old[1].vars):
+    # An ID that the content no longer gives has to be written down to be kept.
+    if "id" in _needed(case):
         changed.add("id")
     return {column: text for column, text in cells.items() if column in changed}
 
@@ -108,6 +108,8 @@ class JsonRows:
         needed = _needed(case)
         for column, text in _changes(case, old).items():
             key = keys.get(column, column)
+            if key in line and spelt_json.as_text(line[key]) == text:
+                continue
             if column in needed or (column == "id" and column in keys):
                 line[key] = list(case.tags) if column == "tags" else text
             else:

@@ -29,11 +29,11 @@ def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message, kernel.mask(list(problems)))
 
     old, mark = _open(suite, path, kernel)
-    stored = list(Dataset(old, kernel))
+    stored = list(dataset := Dataset(old, kernel))
     # With problems, either of them may have been read only in part.
     refuse_if(suite.problems or old.problems)
     refuse_if(list(_beyond_rows(suite)))
-    text = _rewrite(old, stored, suite.cases)
+    text = _rewrite(old, stored, suite.cases, _shifting(dataset, stored, suite.cases))
 
     if len(text.encode(errors="replace")) + len(mark.encode()) > kernel.config.limits.file_bytes:
         refuse_if([ms.Problem(_("It would be too large."), _("Raise limits.file_bytes."))])
@@ -55,12 +55,22 @@ def _open(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> tuple[RecordFile, s
     return parse_records("", path, kernel, rank_header), ""
 
 
-def _rewrite(file: RecordFile, stored: Sequence[Stored], cases: Sequence[ms.Case]) -> str:
+def _shifting(dataset: Dataset, stored: Sequence[Stored], cases: Sequence[ms.Case]) -> set[str]:
+    """The numbered IDs that must be written down, since the rows before them may not stay so."""
+    before = [(case.id, case.prompt, case.vars) for _record, case in stored]
+    after = [(case.id, case.prompt, case.vars) for case in cases[: len(stored)]]
+    return set() if before == after else dataset.numbered
+
+
+def _rewrite(
+    file: RecordFile, stored: Sequence[Stored], cases: Sequence[ms.Case], shifting: set[str]
+) -> str:
     text, at = file.text, file.header.end if isinstance(file, Sheet) else 0
     found = _LINE_END.search(text, file.header.start if isinstance(file, Sheet) else 0)
     end = found[0] if found else "\n"
     by_id = {case.id: (record, case) for record, case in stored}
-    changed = [case for case in cases if case.id not in by_id or by_id[case.id][1] != case]
+    same = {case.id for case in cases if case.id in by_id and by_id[case.id][1] == case} - shifting
+    changed = [case for case in cases if case.id not in same]
     rows = SheetRows(file, stored, changed, end) if isinstance(file, Sheet) else JsonRows(stored)
 
     # Blank rows stay above the next row that stays.
@@ -76,7 +86,7 @@ def _rewrite(file: RecordFile, stored: Sequence[Stored], cases: Sequence[ms.Case
     for case in cases:
         if parts and not parts[-1].endswith(("\r", "\n")):
             parts.append(end)
-        if (old := by_id.get(case.id)) and old[1] == case:
+        if (old := by_id.get(case.id)) and case.id in same:
             row = text[old[0].start : old[0].end]
         else:
             row = rows.row(case, old) + end
