@@ -35,6 +35,10 @@ class Reply:
     body: bytes
 
 
+class TooLarge(ms.AttemptError):
+    """The reply was over `most_bytes`."""
+
+
 async def fetch(
     context: ms.Context,
     method: str,
@@ -113,7 +117,7 @@ class _Pool:
             content += chunk
             if len(content) > most_bytes:
                 message = _("The reply from {host} is over the limit of {limit:,} bytes.")
-                raise ms.AttemptError("protocol", message.format(host=self._host, limit=most_bytes))
+                raise TooLarge("protocol", message.format(host=self._host, limit=most_bytes))
         return bytes(content)
 
     def _stalled(self, seconds: float, *, replying: bool) -> ms.AttemptError:
@@ -147,6 +151,8 @@ class _Pool:
         else:
             message = _("The connection to {host} broke: {error}.")
         reason = str(error).rstrip(".") or type(error).__name__
+        # Without the count of bytes, so that a summary groups the same fault in every case.
+        reason = reason.partition(" (received ")[0]
         return ms.AttemptError(kind, message.format(host=self._host, error=reason), retry=retry)
 
 

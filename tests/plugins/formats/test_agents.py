@@ -105,3 +105,12 @@ def test_the_runner_refuses_a_misspelt_option(workspace):
     kernel = workspace.kernel()
     with pytest.raises(ms.MarkschemeError, match="Did you mean 'temperature'"):
         kernel.runner(kernel.agent("support"))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_keys_have_lines_and_a_body_has_json_types(workspace, end):
+    lines = ["\ufeff", "--- ", "body: [0.70, TRUE, '1', 007]", "", "command: [1.10, null]", "---"]
+    workspace.write(AGENT, end.join(lines).encode())
+    agent = workspace.kernel().agent("support")
+    assert agent.options == {"body": [0.7, True, "1", "007"], "command": ["1.10", "null"]}
+    assert agent.lines == {"body": 3, "command": 5}

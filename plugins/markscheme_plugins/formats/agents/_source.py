@@ -13,6 +13,7 @@ from markscheme.messages import _, suggest
 
 from ..._plumbing.files import read_text
 from .._front_matter import FrontMatter, read_front_matter, split_lines
+from ._options import retyped
 
 _BUILT_IN = "assistant"
 _TEXT_KEYS = ("name", "description", "model", "runner")
@@ -67,7 +68,10 @@ class AgentFiles:
 
     def _read(self, path: Path) -> tuple[FrontMatter, str]:
         lines = split_lines(read_text(path, self._kernel))
-        front = read_front_matter(lines, self._kernel.config.limits, {*_OWN_KEYS, "tools"})
+        limits = self._kernel.config.limits
+        front = read_front_matter(lines, limits, {*_OWN_KEYS, "tools"})
+        if not front.problems:
+            front.keys.update(retyped(front, lines, limits))
         # One kind of line end, so that a fingerprint is the same in every checkout.
         return front, "\n".join(line.rstrip("\r\n") for line in lines[front.body_start :]).strip()
 
@@ -99,6 +103,7 @@ class AgentFiles:
             timeout_seconds=limits["timeout_seconds"],
             max_model_calls=limits["max_model_calls"],
             path=path,
+            lines={key: line for key in front.keys if (line := front.line(key))},
         )
 
     def _skills_of(self, front: FrontMatter) -> list[ms.Skill]:

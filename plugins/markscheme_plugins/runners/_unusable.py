@@ -1,0 +1,24 @@
+"""Refusing an agent before its first attempt, at the line of its file that is wrong."""
+
+import contextlib
+from collections.abc import Iterator
+
+import markscheme as ms
+from markscheme.messages import _
+
+
+class BadOption(Exception):
+    """One of a runner's options can't work. The arguments are a message and a hint."""
+
+
+@contextlib.contextmanager
+def checking(key: str, agent: ms.Agent, kernel: ms.Kernel) -> Iterator[None]:
+    """Turn a `BadOption` into the kernel's refusal, placed at `key`."""
+    try:
+        yield
+    except BadOption as error:
+        file = kernel.relative(agent.path) if agent.path else None
+        line = agent.lines.get(key) or agent.lines.get("runner")
+        problem = ms.Problem(*error.args, file=file, line=line, field=key)
+        message = _("The agent '{name}' can't be used.").format(name=agent.name)
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message, [problem]) from None

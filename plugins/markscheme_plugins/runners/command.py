@@ -1,0 +1,110 @@
+"""The `command` runner: a program that reads the prompt and prints the answer."""
+
+import errno
+import json
+import os
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+from markscheme.protocols import Send
+
+from ._unusable import BadOption, checking
+
+_VARS = "MARKSCHEME_VARS"
+
+
+@attrs.frozen(kw_only=True)
+class Command:
+    """Starts the program once for each attempt, in the workspace's root, with no shell."""
+
+    command: str | Sequence[str]
+
+    def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
+        with checking("command", agent, context.kernel):
+            _check_program(self._argv, context.workspace or Path())
+
+    @asynccontextmanager
+    async def start(
+        self, agent: ms.Agent, case: ms.Case, context: ms.Context
+    ) -> AsyncIterator[Send]:
+        if case.turns:
+            message = _(
+                "A command answers one prompt, and this case has turns. "
+                "For a conversation, use the python or http runner."
+            )
+            raise ms.AttemptError("config", message)
+        yield partial(self._ask, case, context)
+
+    @property
+    def _argv(self) -> list[str]:
+        return [self.command] if isinstance(self.command, str) else list(self.command)
+
+    async def _ask(self, case: ms.Case, context: ms.Context, prompt: str) -> ms.Answer:
+        from .._plumbing.process import Tail, describe_exit, run_process
+
+        output, errors = bytearray(), Tail()
+        limit = context.kernel.config.limits.answer_bytes
+
+        def keep(chunk: bytes) -> None:
+            output.extend(chunk)
+            if len(output) > limit:
+                message = _("The command printed over {limit:,} bytes (see limits.answer_bytes).")
+                raise ms.AttemptError("limit", message.format(limit=limit))
+
+        try:
+            status = await run_process(
+                self._argv,
+                stdin=prompt.encode(errors="replace"),
+                on_stdout=keep,
+                on_stderr=errors,
+                cwd=context.workspace,
+                env={**os.environ, _VARS: json.dumps(ms.to_data(case.vars))},
+            )
+        except OSError as error:
+            raise _not_started(self._argv[0], error) from None
+        if status:
+            message = _("The command ended with {how}.").format(how=describe_exit(status))
+            raise ms.AttemptError("exit", f"{message}\n{errors.text(context.kernel)}".rstrip())
+        return ms.Answer(output.decode(errors="replace"))
+
+
+def _check_program(argv: Sequence[str], root: Path) -> None:
+    as_list = _("No shell reads the command. Write a list, such as [python, agent.py].")
+    if not argv or not argv[0].strip():
+        raise BadOption(_("The command is empty."), as_list)
+    if any("\0" in word for word in argv):
+        raise BadOption(_("The command holds a NUL character."), _("Remove it."))
+    program = argv[0]
+    if shutil.which(root.absolute() / program if os.sep in program else program):
+        return
+    if not os.path.isfile(root / program):
+        if len(program.split()) > 1:
+            raise BadOption(_("The command has several words in one text."), as_list)
+        hint = _("Install it, or give its path from the workspace's root.")
+    elif os.sep in program:
+        hint = _("The file is not executable. Use chmod +x, or put its interpreter first.")
+    else:
+        hint = _("For the workspace's file, write ./{program}.").format(program=program)
+    raise BadOption(_("There is no program '{name}'.").format(name=excerpt(program)), hint)
+
+
+def _not_started(program: str, error: OSError) -> ms.AttemptError:
+    if error.errno == errno.E2BIG:
+        message = _("The case's vars are too large for the environment variable {name}.")
+        return ms.AttemptError("limit", message.format(name=_VARS))
+    message = _("'{name}' can't be started: {reason}.").format(name=program, reason=error.strerror)
+    if error.errno in (errno.ENOEXEC, errno.ENOENT):
+        message += " " + _("A script needs a #! line that names a program, and LF line ends.")
+    return ms.AttemptError("config", message)
+
+
+@ms.hookimpl
+def markscheme_runners() -> dict[str, type]:
+    return {"command": Command}

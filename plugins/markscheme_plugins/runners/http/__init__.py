@@ -1,0 +1,63 @@
+"""The `http` runner: an endpoint that takes a JSON request."""
+
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, Literal
+
+import attrs
+
+import markscheme as ms
+from markscheme.protocols import Send
+
+if TYPE_CHECKING:
+    from ._endpoint import Endpoint
+
+
+@attrs.frozen(kw_only=True)
+class Http:
+    """Sends one request for each turn. `answer` and the keys after it are JSON paths."""
+
+    url: str
+    method: Literal["POST", "PUT", "PATCH", "GET"] = "POST"
+    headers: Mapping[str, str] | None = None
+    body: Any = None
+    answer: str | None = None
+    sources: str | None = None
+    tool_calls: str | None = None
+    usage: str | None = None
+    revision: str | None = None
+
+    async def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
+        await self._endpoint(agent, context)
+
+    @asynccontextmanager
+    async def start(
+        self, agent: ms.Agent, case: ms.Case, context: ms.Context
+    ) -> AsyncIterator[Send]:
+        endpoint = await self._endpoint(agent, context)
+        messages: list[dict[str, str]] = []
+        session = os.urandom(16).hex()
+        values = {"vars": ms.to_data(case.vars), "messages": messages, "session": session}
+
+        async def send(prompt: str) -> ms.Answer:
+            messages.append({"role": "user", "content": prompt})
+            answer = await endpoint.ask({**values, "prompt": prompt}, context)
+            messages.append({"role": "assistant", "content": answer.text})
+            return answer
+
+        yield send
+
+    async def _endpoint(self, agent: ms.Agent, context: ms.Context) -> "Endpoint":
+        # Made for each run, since a host program may change the environment between runs.
+        def build() -> "Endpoint":
+            from ._endpoint import Endpoint
+
+            return Endpoint(self, agent, context.kernel)
+
+        return await context.once((Http, id(self)), build)
+
+
+@ms.hookimpl
+def markscheme_runners() -> dict[str, type]:
+    return {"http": Http}

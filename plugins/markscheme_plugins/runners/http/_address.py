@@ -1,0 +1,82 @@
+"""A request's URL and headers, with `${NAME}` read from the environment.
+
+No message here quotes a value: any of them may be a key.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._unusable import BadOption
+from ._template import Text
+
+SENDABLE = re.compile(r"[ -~]*")
+
+_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_BARE_VARIABLE = re.compile(r"(?:^|[ =])\$([A-Z_][A-Z0-9_]+)\b")
+_ORIGIN = re.compile(r"(?:[A-Za-z]+://)?[^/?]*")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+def parse_url(written: str, kernel: ms.Kernel) -> Text:
+    # The host is no secret, and errors name it.
+    _keep_secret(_ORIGIN.sub("", written.strip(), count=1), kernel)
+    url = _with_variables(written.strip())
+    try:
+        parts = urlsplit(sample := "{}".join(url.literals))
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not sample.isprintable():
+        hint = _("Write one such as http://127.0.0.1:8000/chat.")
+        raise BadOption(_("The url is not an http or https address."), hint)
+    if "{}" in parts.netloc:
+        # Else a case would choose where the headers' credentials go.
+        raise BadOption(_("A placeholder can't be in the url's host."), _("Move it to the path."))
+    if "@" in parts.netloc:
+        hint = _("Use a header, such as Authorization: Basic ${LOGIN}.")
+        raise BadOption(_("The url can't hold a user or password."), hint)
+    return url
+
+
+def parse_headers(written: Mapping[str, str], kernel: ms.Kernel) -> dict[str, Text]:
+    headers = {}
+    for name, value in written.items():
+        _keep_secret(value, kernel)
+        if not _HEADER_NAME.fullmatch(name):
+            raise BadOption(_("A header's name can't be sent."), _("Write one such as X-Team."))
+        headers[name.lower()] = text = _with_variables(value.strip())
+        if not SENDABLE.fullmatch("".join(text.literals)):
+            message = _("The header '{name}' can't be sent.").format(name=name)
+            raise BadOption(message, _("Its value, variables included, must be one line of ASCII."))
+    return headers
+
+
+def _keep_secret(written: str, kernel: ms.Kernel) -> None:
+    secrets = kernel.offers("filters").get("secrets")
+    if secrets is not None and hasattr(secrets, "add_variables"):
+        secrets.add_variables(*_VARIABLE.findall(written))
+
+
+def _with_variables(written: str) -> Text:
+    if (bare := _BARE_VARIABLE.search(written)) and bare[1] in os.environ:
+        message = _("${name} would be sent as it is written.").format(name=bare[1])
+        raise BadOption(message, _("Write {variable}.").format(variable=f"${{{bare[1]}}}"))
+    text = Text.parse(written)
+    return attrs.evolve(text, literals=tuple(_VARIABLE.sub(_read, part) for part in text.literals))
+
+
+def _read(variable: re.Match[str]) -> str:
+    if not variable[1].isidentifier():
+        raise BadOption(_("${...} takes only the name of an environment variable."))
+    # Stripped of the line break that a file or a paste leaves on it.
+    if not (value := os.environ.get(variable[1], "").strip()):
+        message = _("The environment variable {name} is not set.").format(name=variable[1])
+        raise BadOption(message, _("Set it before the run."))
+    return value

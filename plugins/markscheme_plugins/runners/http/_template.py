@@ -1,0 +1,103 @@
+"""Placeholders in a request. A template is parsed once, so what fills it is never read as one."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, suggest
+
+from .._unusable import BadOption
+
+Values = Mapping[str, Any]
+
+_PLACEHOLDER = re.compile(r'\{\{([^{}"]*)\}\}')
+_STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*"|{_PLACEHOLDER.pattern}')
+_NAMES = ("prompt", "messages", "session", "vars")
+_VAR = "vars."
+
+
+@attrs.frozen
+class Text:
+    """Text with placeholders: `names[i]` stands between `literals[i]` and the next literal."""
+
+    literals: Sequence[str]
+    names: Sequence[str]
+
+    @classmethod
+    def parse(cls, written: str) -> "Text":
+        parts = _PLACEHOLDER.split(written)
+        names = [name.strip() for name in parts[1::2]]
+        for name in names:
+            if name not in _NAMES and not (name.startswith(_VAR) and name != _VAR):
+                message = _("Unknown placeholder '{name}'.").format(name=name)
+                raise BadOption(message, suggest(name, [*_NAMES, f"{_VAR}NAME"]))
+        return cls(tuple(parts[::2]), tuple(names))
+
+    def fill(self, values: Values, escape: Callable[[str], str] = str) -> str:
+        pieces = [self.literals[0]]
+        for name, literal in zip(self.names, self.literals[1:], strict=True):
+            pieces += [escape(as_text(_look_up(name, values))), literal]
+        return "".join(pieces)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def parse_body(written: Any) -> Any:
+    """Return the JSON value with each text, keys too, as a `Text`."""
+    return _parse(_read_json(written) if isinstance(written, str) else ms.to_data(written))
+
+
+def fill_body(template: Any, values: Values) -> Any:
+    if isinstance(template, dict):
+        return {key.fill(values): fill_body(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [fill_body(item, values) for item in template]
+    if not isinstance(template, Text):
+        return template
+    if template.literals == ("", ""):
+        return _look_up(template.names[0], values)
+    return template.fill(values)
+
+
+def names_in(template: Any) -> Iterator[str]:
+    if isinstance(template, Text):
+        yield from template.names
+    elif isinstance(template, dict | list):
+        for item in [*template, *template.values()] if isinstance(template, dict) else template:
+            yield from names_in(item)
+
+
+def _read_json(written: str) -> Any:
+    quoted = _STRING_OR_PLACEHOLDER.sub(lambda m: m[0] if m[1] is None else f'"{m[0]}"', written)
+    try:
+        return json.loads(quoted)
+    except json.JSONDecodeError as error:
+        message = _("The body is not JSON: {reason}, on its line {line}.")
+        hint = _('Write it as keys with values, such as {"message": "{{prompt}}"}.')
+        raise BadOption(message.format(reason=error.msg, line=error.lineno), hint) from None
+
+
+def _parse(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {Text.parse(key): _parse(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_parse(item) for item in value]
+    return Text.parse(value) if isinstance(value, str) else value
+
+
+def _look_up(name: str, values: Values) -> Any:
+    if not name.startswith(_VAR):
+        return values[name]
+    value, path = values["vars"], name.removeprefix(_VAR)
+    for key in [path] if path in value else path.split("."):
+        if not isinstance(value, Mapping) or key not in value:
+            message = _("The agent's request needs the var '{name}', which the case doesn't have.")
+            raise ms.AttemptError("config", message.format(name=path))
+        value = value[key]
+    return value

@@ -1,0 +1,44 @@
+"""The `python` runner: a function in the workspace."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+import attrs
+
+import markscheme as ms
+from markscheme.protocols import Send
+
+if TYPE_CHECKING:
+    from ._target import Target
+
+
+@attrs.frozen(kw_only=True)
+class Python:
+    """Calls `target`, which is written `module:function`."""
+
+    target: str
+
+    async def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
+        await self._load(agent, context)
+
+    @asynccontextmanager
+    async def start(
+        self, agent: ms.Agent, case: ms.Case, context: ms.Context
+    ) -> AsyncIterator[Send]:
+        target = await self._load(agent, context)
+        if not target.modules.is_current:
+            await context.call(target.modules.make_current)
+        async with ms.FunctionRunner(target.function).start(agent, case, context) as send:
+            yield send
+
+    async def _load(self, agent: ms.Agent, context: ms.Context) -> "Target":
+        from ._target import load
+
+        return await context.once(self, partial(load, self.target, agent, context.kernel))
+
+
+@ms.hookimpl
+def markscheme_runners() -> dict[str, type]:
+    return {"python": Python}

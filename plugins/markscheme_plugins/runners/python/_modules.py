@@ -1,0 +1,151 @@
+"""Importing a workspace's modules, apart from those of any other kernel in the process.
+
+They keep their own names in `sys.modules`, as pickle, frameworks and `importlib.import_module`
+need. Names can clash, so only one kernel's modules are there at a time: the current ones. Each
+module gets an `__import__` that first makes its own kernel's current, so an import statement finds
+the right sibling even while two workspaces run at once. `sys.path` is never changed.
+"""
+
+import builtins
+import contextlib
+import importlib
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import CodeType, ModuleType
+from typing import Any
+
+import markscheme as ms
+
+
+class WorkspaceModules:
+    def __init__(self, roots: Sequence[str]) -> None:
+        self._roots = roots
+        self._top_names: set[str] = set()
+        self._put_away: dict[str, ModuleType] = {}
+        self._builtins = _Builtins(vars(builtins), __import__=self._import_statement)
+
+    @property
+    def is_current(self) -> bool:
+        return _finder.current is self
+
+    def make_current(self) -> None:
+        with _finder.importing(self):
+            pass
+
+    def import_module(self, name: str) -> ModuleType:
+        importlib.invalidate_caches()
+        with _finder.importing(self):
+            return importlib.import_module(name)
+
+    def has_module(self, name: str) -> bool:
+        """Whether a dotted name is a single file here, and so not a package."""
+        file = name.replace(".", os.sep) + ".py"
+        return any(os.path.isfile(os.path.join(root, file)) for root in self._roots)
+
+    def is_hidden(self, name: str) -> bool:
+        """Whether importing this top-level name would give another module than the workspace's."""
+        if not (spec := PathFinder.find_spec(name, self._roots)) or not spec.origin:
+            return False
+        with _finder.importing(self):
+            if name not in sys.modules:
+                return name in sys.stdlib_module_names
+            loaded = getattr(sys.modules[name], "__file__", None) or ""
+        return os.path.realpath(loaded) != os.path.realpath(spec.origin)
+
+    def find(self, name: str, path: Sequence[str] | None, *, first: bool) -> ModuleSpec | None:
+        """Find one of these modules. With `first`, it comes before an installed namesake."""
+        if path is not None:
+            own = name.partition(".")[0] in self._top_names
+            spec = PathFinder.find_spec(name, path) if own else None
+        elif spec := self._find_top(name, first):
+            self._top_names.add(name)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _Loader(name, spec.loader.path, self._builtins)
+        return spec
+
+    def leave(self) -> None:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in self._top_names]
+        self._put_away = {name: sys.modules.pop(name) for name in names}
+
+    def enter(self) -> None:
+        sys.modules.update(self._put_away)
+
+    def _find_top(self, name: str, first: bool) -> ModuleSpec | None:
+        if name in sys.stdlib_module_names or not (spec := PathFinder.find_spec(name, self._roots)):
+            return None
+        if first and spec.origin:  # as in Python, a folder with no __init__.py always comes last
+            return spec
+        others = (finder for finder in sys.meta_path if finder is not _finder)
+        return None if any(finder.find_spec(name, None) for finder in others) else spec
+
+    def _import_statement(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
+        with _finder.importing(self):
+            return builtins.__import__(name, *args, **kwargs)
+
+
+class _Finder:
+    """The process's one entry in `sys.meta_path`, which answers for the current modules."""
+
+    def __init__(self) -> None:
+        self.current: WorkspaceModules | None = None
+        self._imports = 0
+        self._turn = threading.Condition()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        # A workspace's regex.py must not replace the package that markscheme imports later.
+        return self.current.find(name, path, first=self._imports > 0) if self.current else None
+
+    @contextlib.contextmanager
+    def importing(self, modules: WorkspaceModules) -> Iterator[None]:
+        """Keep `modules` current. Their own imports overlap freely, and others' wait."""
+        with self._turn:
+            self._turn.wait_for(lambda: self.current is modules or not self._imports)
+            if self.current is not modules:
+                if self.current:
+                    self.current.leave()
+                modules.enter()
+                self.current = modules
+            if self not in sys.meta_path:
+                sys.meta_path.insert(0, self)
+            self._imports += 1
+        try:
+            yield
+        finally:
+            with self._turn:
+                self._imports -= 1
+                self._turn.notify_all()
+
+
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, path: str, own_builtins: dict[str, Any]) -> None:
+        super().__init__(name, path)
+        self._builtins = own_builtins
+
+    def get_code(self, fullname: str) -> CodeType:
+        """Compile the source, so that no bytecode is left in the project, or read stale from it."""
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = self._builtins
+        super().exec_module(module)
+
+
+class _Builtins(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        """Find what was added after the copy was made, as by `gettext.install`."""
+        return vars(builtins)[name]
+
+
+_finder = _Finder()
+_by_kernel = weakref.WeakKeyDictionary[ms.Kernel, WorkspaceModules]()
+
+
+def modules_of(kernel: ms.Kernel) -> WorkspaceModules:
+    roots = [str(kernel.workspace), str(kernel.workspace / "src")] if kernel.workspace else []
+    return _by_kernel.setdefault(kernel, WorkspaceModules(roots))

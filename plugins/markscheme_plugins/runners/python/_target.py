@@ -1,0 +1,90 @@
+"""From `module:function` to a function that can be called with a prompt."""
+
+import inspect
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, suggest
+
+from .._unusable import BadOption, checking
+from ._modules import WorkspaceModules, modules_of
+
+# What ms.FunctionRunner fills in.
+_OFFERED = ("vars", "messages", "session", "agent", "context")
+
+
+@attrs.frozen
+class Target:
+    function: Callable[..., Any]
+    modules: WorkspaceModules
+
+
+def load(target: str, agent: ms.Agent, kernel: ms.Kernel) -> Target:
+    """Import the function. It blocks, and runs the user's code."""
+    with checking("target", agent, kernel):
+        module, _colon, attributes = (part.strip() for part in target.partition(":"))
+        dotted = module.replace("-", "_").split(".") + attributes.split(".")
+        modules = modules_of(kernel)
+        is_file = module.endswith(".py") and modules.has_module(module.removesuffix(".py"))
+        if is_file or not all(map(str.isidentifier, dotted)):
+            message = _("The target '{target}' is not module:function.").format(target=target)
+            hint = _("For answer() in shop/agent.py, write shop.agent:answer.")
+            raise BadOption(message, hint)
+        function = _attribute(_import(module, modules), attributes)
+        _check_call(function, target)
+        return Target(function, modules)
+
+
+def _import(name: str, modules: WorkspaceModules) -> ModuleType:
+    top = name.partition(".")[0]
+    try:
+        if not modules.is_hidden(top):
+            return modules.import_module(name)
+    except BaseException as error:  # in a worker thread, even KeyboardInterrupt is the module's
+        raise _not_imported(name, error) from None
+    message = _("Another module is already named '{name}'.").format(name=top)
+    raise BadOption(message, _("Rename the workspace's."))
+
+
+def _not_imported(name: str, error: BaseException) -> BadOption:
+    hint = ""
+    if isinstance(error, ModuleNotFoundError):
+        if f"{name}.".startswith(f"{error.name}."):
+            message = _("There is no module '{name}'.").format(name=name)
+            return BadOption(message, _("Put it in the workspace's root or in src/."))
+        hint = _("Install the agent's packages in the same environment as markscheme.")
+    elif isinstance(error, SystemExit):
+        hint = _('Put what it does as a script under if __name__ == "__main__".')
+    message = _("Importing '{name}' failed: {error}.")
+    return BadOption(message.format(name=name, error=ms.describe_error(error)), hint)
+
+
+def _attribute(module: ModuleType, dotted: str) -> Any:
+    value, owner = module, module.__name__
+    for name in dotted.split("."):
+        try:
+            value = getattr(value, name)
+        except AttributeError:
+            message = _("'{owner}' has no '{name}'.").format(owner=owner, name=name)
+            public = [known for known in dir(value) if not known.startswith("_")]
+            raise BadOption(message, suggest(name, public)) from None
+        owner = f"{owner}.{name}"
+    return value
+
+
+def _check_call(function: Any, target: str) -> None:
+    hint = _("Name a function that takes the prompt, then any of: {names}.")
+    hint = hint.format(names=", ".join(_OFFERED))
+    try:
+        signature = inspect.signature(function)
+        later = list(signature.parameters)[1:]
+        signature.bind("", **{name: None for name in later if name in _OFFERED})
+    except ValueError:  # some built-ins have no signature
+        return
+    except TypeError as error:
+        message = _("'{target}' can't be called with a prompt: {error}.")
+        raise BadOption(message.format(target=target, error=error), hint) from None
