@@ -85,6 +85,8 @@ class Reports:
             message = _("{path} is given twice. Give each report a file of its own.")
         elif Path(target).is_relative_to(sources):
             message = _("{path} is among the suites and agents. Write the report elsewhere.")
+        elif Path(target).is_relative_to(os.path.realpath(self._kernel.home / "runs")):
+            message = _("{path} is among the logs of runs. Write the report elsewhere.")
         else:
             return target
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(path=path))

@@ -93,3 +93,11 @@ def test_a_file_that_cannot_be_written_in_the_end_is_never_exit_0(shop, server, 
     done = shop.cli("eval", *BOTH)
     assert (done.returncode, "s: passed" in done.stdout) == (2, True)
     assert "Can't write the report out/junit.xml" in done.stderr
+
+
+def test_a_report_never_replaces_the_log_that_it_is_made_from(shop):
+    shop.suite("s", "x | a | A | Exact")
+    log = shop.kernel().run("s").path
+    before = log.read_bytes()
+    assert shop.cli("report", "s@latest", "--junit", log).returncode == 2
+    assert log.read_bytes() == before
