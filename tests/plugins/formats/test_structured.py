@@ -216,7 +216,7 @@ def test_ids_come_from_the_content(read):
 
 
 def test_a_case_has_the_same_id_as_in_a_dataset(read):
-    row = read("prompt,price,plan\nhi,1.50,pro\n", ".csv")[0].cases[0]
+    row = read("prompt,expected,price,plan\nhi,ho,1.50,pro\n", ".csv")[0].cases[0]
     assert read("cases: [{input: hi, vars: {plan: pro, price: 1.50}}]")[0].cases[0].id == row.id
 
 

@@ -117,6 +117,11 @@ def test_a_made_id_survives_a_var_that_is_spelt_another_way(saved, field, writte
     assert ("id:" in text) is written
 
 
+def test_a_merged_key_is_undone_in_one_case(saved):
+    text = "cases:\n- &base {input: a, scope: warn}\n- <<: *base\n  input: b\n"
+    assert saved(text, lambda s: with_case(s, 1, scope="fail")) == text + "  scope: null\n"
+
+
 def test_a_made_id_is_written_once_the_prompt_no_longer_gives_it(saved):
     assert "- id: two-lines-" in saved(YAML, lambda s: with_case(s, 1, prompt="Other\n"))
 

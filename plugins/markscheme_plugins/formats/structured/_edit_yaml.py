@@ -75,12 +75,13 @@ class _Editor:
         edited, entries[0].above = entries[0].above, []
         for key in edit.order(list(by_key)):
             entry, change = by_key.get(key), edit.changes.get(key, KEEP)
-            if change is REMOVE:
-                edited += _comments(entry.above) if entry else []
+            if entry and change is REMOVE:
+                edited += _comments(entry.above)
             elif entry:
                 edited += entry.above + self._value(entry.lines, key, written.get(key), change)
-            else:  # it is new, or came by a merge
-                value = applied(written.get(key), change)
+            elif change is not REMOVE or key in written:
+                # It is new, or came by a merge, which only writing the key can undo.
+                value = None if change is REMOVE else applied(written.get(key), change)
                 edited += self._placed(self.round_trip.new({key: value}), column)
         return edited
 

@@ -98,7 +98,8 @@ class EntryReader:
             and name.casefold() not in GRADER_KEYS
             and (option == name or option not in mapping)
         }
-        fields = self.fields(mapping, GRADER_KEYS, {*known, *names}) | {"scorer": scorer}
+        fields = self.fields(mapping, GRADER_KEYS, {*known, *names})
+        fields["scorer"] = scorer
         options = {
             option: as_type(mapping[name], known[option])
             for name, option in names.items()

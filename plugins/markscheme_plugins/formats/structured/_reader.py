@@ -94,7 +94,7 @@ class _SuiteReader:
             return {}
         given = self._entries.fields(top, SUITE_KEYS)
         lines = {field: self._line(field) for field in given}
-        metadata = {key: given[key] for key in ("$schema", "name") if key in given}
+        metadata: dict[str, Any] = {key: given[key] for key in ("$schema", "name") if key in given}
         checks = self._entries.checks(top, SUITE_KEYS)
         if isinstance(written := given.get("cases", []), list):
             cases = self._cases(written)

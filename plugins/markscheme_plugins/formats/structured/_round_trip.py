@@ -117,7 +117,7 @@ def _node(data: Any, old: Any = None, *, flow: bool = False, commented: bool = F
     return json.dumps(data)
 
 
-def _text(text: str, old: Any, *, flow: bool) -> str:
+def _text(text: str, old: Any, *, flow: bool) -> Any:
     lines = text.removesuffix("\n").split("\n")
     if not all(map(str.isprintable, lines)):
         return DoubleQuotedScalarString(text)
@@ -127,7 +127,7 @@ def _text(text: str, old: Any, *, flow: bool) -> str:
             return DoubleQuotedScalarString(text)
         block = LiteralScalarString(text)
         if comment := getattr(old, "comment", None):
-            block.comment = comment  # type: ignore[attr-defined]
+            block.comment = comment
         return block
     if isinstance(old, SingleQuotedScalarString | DoubleQuotedScalarString):
         return type(old)(text)

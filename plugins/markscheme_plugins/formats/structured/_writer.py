@@ -41,7 +41,10 @@ def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
 
     # Reading it back proves that nothing is lost, whatever fields a suite gains later.
     written = parse(text, path, kernel)[0] if text != before or source != path else old
-    if problems := written.problems or list(_losses(suite, written, kernel)):
+    if written.problems:
+        lead = ms.Problem(_("Once saved, it would have these problems:"))
+        raise _refusal(path, kernel, [lead, *written.problems])
+    if problems := list(_losses(suite, written, kernel)):
         raise _refusal(path, kernel, problems)
     if text != before or source != path:
         write_text(path, _mark(source) + text)
