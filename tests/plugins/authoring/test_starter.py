@@ -16,27 +16,23 @@ def test_with_no_key_the_starter_passes_on_the_local_models(workspace):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_with_a_key_the_starter_uses_that_vendor(workspace, server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "a-key-for-the-test")
-    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    verdict = completion('{"reason": "Same.", "score": 1}')
-    answer = completion("The shop opens at 9 am.")
-    server.script(lambda request: verdict if "response_format" in request.json else answer)
-    assert write_starter(workspace.path).model.startswith("openai/")
+@pytest.mark.parametrize(("vendor", "reply"), [("openai", completion), ("anthropic", message)])
+def test_with_a_key_the_starter_uses_that_vendor(workspace, server, monkeypatch, vendor, reply):
+    monkeypatch.setenv(f"{vendor.upper()}_API_KEY", "a-key-for-the-test")
+    monkeypatch.setenv(f"{vendor.upper()}_BASE_URL", server.url)
+    verdict, answer = reply('{"reason": "Same.", "score": 1}'), reply("The shop opens at 9 am.")
+    server.script(lambda request: verdict if b"json_schema" in request.body else answer)
+    assert write_starter(workspace.path).model.startswith(f"{vendor}/")
     assert workspace.kernel().run("starter").status == "passed"
     assert "a-key-for-the-test" not in (workspace.path / "markscheme.toml").read_text()
 
 
-def test_with_anthropics_key_the_starter_uses_a_listed_model(workspace, server, monkeypatch):
+def test_anthropics_model_is_in_its_sdk_and_has_a_price(workspace, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key-for-the-test")
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-    verdict = message('{"reason": "Same.", "score": 1}')
-    answer = message("The shop opens at 9 am.")
-    server.script(lambda request: verdict if "output_config" in request.json else answer)
-    model, kernel = write_starter(workspace.path).model, workspace.kernel()
-    assert kernel.run("starter").status == "passed"
+    model = write_starter(workspace.path).model
     assert model.removeprefix("anthropic/") in get_args(get_args(anthropic.types.Model)[0])
-    assert kernel.price(ms.ModelCall(model, vendor="anthropic", usage=ms.Usage(input=1000))) > 0
+    call = ms.ModelCall(model, vendor="anthropic", usage=ms.Usage(input=1000))
+    assert workspace.kernel().price(call) > 0
 
 
 @pytest.mark.parametrize("variable", ["GEMINI_API_KEY", "OPENROUTER_API_KEY"])

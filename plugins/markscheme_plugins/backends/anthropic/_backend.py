@@ -11,7 +11,7 @@ from .._hosted import Hosted, warn_if_cut
 from ._replies import read_message
 from ._requests import message_body
 
-# The version that compatible servers implement, and that has the sampling settings.
+# Older than the SDK's, whose requests have no temperature, top_p or top_k.
 _VERSION = "2023-06-01"
 _CREDENTIALS = ("x-api-key", "authorization")
 
