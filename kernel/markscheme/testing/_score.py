@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from .._agent import Agent
 from .._answer import Answer
 from .._errors import EVAL_NOT_RUNNABLE, MarkschemeError
-from .._function import function_agent
 from .._kernel import Kernel
 from .._result import Job, Result
 from .._suite import Case, Check, Suite
@@ -29,9 +29,5 @@ def score_answer(
     case = Case("answer", prompt, expected=expected, checks=checks, **case_fields)
     if problems := kernel.check(Suite("answer", [case])):
         raise MarkschemeError(EVAL_NOT_RUNNABLE, "The check can't be used.", problems)
-
-    async def given(prompt: str) -> Any:
-        return answer
-
-    job = Job(Suite("answer"), case, function_agent(given))
+    job = Job(Suite("answer"), case, Agent("given"), answers=[Answer.of(answer)])
     return run_blocking(lambda: kernel.attempt(job), lambda: None)

@@ -1,0 +1,61 @@
+"""The built-in plugins keep the contract. backends/test_llama.py checks the two hosted backends."""
+
+import re
+import sys
+
+import pytest
+
+import markscheme as ms
+from markscheme.testing import ScriptedBackend, check_backend, check_runner
+from support.workspace import ROOT
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    ("model", "use"),
+    [
+        ("local/HuggingFaceTB/SmolLM2-135M-Instruct", "chat"),
+        ("local/sentence-transformers/all-MiniLM-L6-v2", "embed"),
+    ],
+)
+def test_the_local_backend(model, use):
+    check_backend(ms.Kernel(), model, use=use, settings={"max_tokens": 12})
+
+
+def test_the_session_runner(workspace):
+    echo = ScriptedBackend(lambda request: " ".join(message.text for message in request.messages))
+    workspace.write(".agents/agents/helper.md", "Be brief.")
+    check_runner(echo.kernel(workspace.path), "helper")
+
+
+async def repeat(prompt, messages):
+    return messages
+
+
+@pytest.mark.parametrize("function", [str.upper, repeat])
+def test_the_function_runner(function):
+    check_runner(ms.Kernel(), function)
+
+
+def test_the_python_runner(workspace):
+    workspace.write("echo.py", "def answer(prompt, vars):\n    return vars['plan'] + prompt")
+    agent = ms.Agent("echo", runner="python", options={"target": "echo:answer"})
+    check_runner(workspace.kernel(), agent, vars={"plan": "pro"})
+
+
+def test_the_command_runner(workspace):
+    echo = [sys.executable, "-Ic", "import sys; sys.stdout.buffer.write(sys.stdin.buffer.read())"]
+    check_runner(workspace.kernel(), ms.Agent("echo", runner="command", options={"command": echo}))
+
+
+def test_the_http_runner(server):
+    server.script(lambda request: {"said": request.json["all"]})
+    options = {"url": server.url, "body": {"all": "{{messages}}"}, "answer": "$.said"}
+    check_runner(ms.Kernel(), ms.Agent("echo", runner="http", options=options))
+
+
+def test_the_manuals_samples_run():
+    page = (ROOT / "docs/testing-plugins.md").read_text()
+    program = "\n".join(re.findall(r"(?s)```python\n(.*?)```", page))
+    assert "check_runner(" in program
+    exec(program, {})
