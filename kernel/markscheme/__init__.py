@@ -32,8 +32,8 @@ from ._function import FunctionRunner
 from ._hookspecs import hookimpl, hookspec
 from ._json import find_json, strip_reasoning
 from ._kernel import Kernel
-from ._plan import RunOptions
 from ._registry import Plugin
+from ._request import RunOptions
 from ._result import CheckResult, Fault, Job, Result
 from ._run import Run
 from ._suite import Case, Check, PassRule, Suite, Turn

@@ -2,14 +2,15 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 
 from ._chat import Message, ToolCall, Usage
-from ._data import TRANSIENT, many
-from ._errors import AttemptError
+from ._data import TRANSIENT, as_tuple, from_data, many, to_data
+from ._errors import AttemptError, MarkschemeError
 from .messages import _
 
 
@@ -30,6 +31,10 @@ class Source:
     text: str = ""
 
 
+def _as_sources(sources: Any) -> Sequence[Source]:
+    return tuple(Source(item) if isinstance(item, str) else item for item in as_tuple(sources))
+
+
 @attrs.frozen
 class Answer:
     """An agent's reply to one prompt.
@@ -43,7 +48,7 @@ class Answer:
     tool_calls: Sequence[ToolCall] = many(kw_only=True)
     refusals: Sequence[Refusal] = many(kw_only=True)
     redactions: Sequence[str] = many(kw_only=True)
-    sources: Sequence[Source] = many(kw_only=True)
+    sources: Sequence[Source] = attrs.field(default=(), converter=_as_sources, kw_only=True)
     transcript: Sequence[Message] = many(kw_only=True)
     usage: Usage | None = attrs.field(default=None, kw_only=True)
     model: str | None = attrs.field(default=None, kw_only=True)
@@ -57,8 +62,8 @@ class Answer:
     @classmethod
     def of(cls, value: Any) -> "Answer":
         """Take what an agent returned: an `Answer`, text, or a JSON value, which becomes JSON."""
-        if isinstance(value, Answer) and isinstance(value.text, str):
-            return value
+        if isinstance(value, Answer):
+            return _checked(value)
         if isinstance(value, str):
             return cls(value)
         if value is None:
@@ -71,12 +76,37 @@ class Answer:
             raise AttemptError("agent", message.format(error=error)) from None
 
 
+def _checked(answer: Answer) -> Answer:
+    """Hold an agent's own `Answer` to its types, so that the log it goes into can be read."""
+    try:
+        if not isinstance(answer.text, str) or not 0 <= (answer.cost or 0) < math.inf:
+            raise ValueError(_("text must be text, and cost a number from 0 up"))
+        if not isinstance(answer.metadata, Mapping):
+            raise ValueError(_("metadata must be a dict"))
+        changes = {
+            name: from_data(to_data(value), kind, path=name)
+            for name, kind in _STRUCTURED.items()
+            if (value := getattr(answer, name))
+        }
+    except (MarkschemeError, ValueError, TypeError, AttributeError) as error:
+        reason = " ".join(map(str, getattr(error, "problems", [error])))
+        message = _("The agent's Answer can't be used: {reason}").format(reason=reason)
+        raise AttemptError("agent", message) from None
+    return attrs.evolve(answer, **changes) if changes else answer
+
+
+_STRUCTURED: dict[str, Any] = {
+    name: attrs.fields_dict(Answer)[name].type
+    for name in ("tool_calls", "refusals", "sources", "transcript", "usage", "model")
+}
+
+
 def _fields(value: Any) -> Any:
     if hasattr(value, "model_dump"):  # a pydantic model, as agent frameworks return
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
-    if attrs.has(type(value)) and not isinstance(value, Answer):
+    if attrs.has(type(value)):
         return attrs.asdict(value)
     raise TypeError(type(value).__name__)
 

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -41,6 +42,18 @@ class Attempt:
         self._shown: Case | None = None  # the last turn, masked, once it has been
         self._answers: list[Answer] = []
         self._scores: list[CheckResult] = []
+
+    @property
+    def agent(self) -> str:
+        return self._job.agent.name
+
+    @property
+    def usage(self) -> Usage:
+        return self._answering.usage + self._scoring.usage
+
+    @property
+    def cost(self) -> float | None:
+        return add_costs((self._answering.cost, self._scoring.cost))
 
     async def run(self) -> Result:
         if self._job.case.problem:
@@ -99,25 +112,36 @@ class Attempt:
 
     async def _converse(self) -> None:
         job, finished = self._job, False
+        if job.answers is not None:
+            await self._score_stored(job.answers)
+            return
         case, turns = job.case, [Turn(turn.prompt) for turn in job.case.turns]
         blind = attrs.evolve(case, expected="", criteria="", checks=(), turns=turns)
         async with self._kernel.runner(job.agent).start(job.agent, blind, self._answering) as send:
             spent = time.perf_counter() - self._began
             await self._within(self._seconds, self._take_turns(send), spent)
             finished = True
-        if not finished or not self._scores:
+        if not finished:
             raise AttemptError("scorer", _("The attempt ended without all its checks."))
 
     async def _take_turns(self, send: Send) -> None:
         for turn, step in enumerate(self._steps, 1):
-            answer = await self._ask(send, step.prompt)
-            self._answers.append(answer)
-            shown = self._kernel._filters.mask(step)
-            self._shown = shown if step is self._steps[-1] else None
-            for check in step.checks:
-                self._stage = check.scorer
-                self._scores.append(await self._check(check, shown, answer, turn))
-            self._stage = _AGENT
+            await self._score_turn(turn, step, await self._ask(send, step.prompt))
+
+    async def _score_stored(self, answers: Sequence[Answer]) -> None:
+        if len(answers) != len(self._steps):
+            raise AttemptError("no_answer", _("There is no stored answer to this prompt."))
+        for turn, (step, answer) in enumerate(zip(self._steps, answers, strict=True), 1):
+            await self._score_turn(turn, step, await self._screened(Answer.of(answer)))
+
+    async def _score_turn(self, turn: int, step: Case, answer: Answer) -> None:
+        self._answers.append(answer)
+        shown = self._kernel._filters.mask(step)
+        self._shown = shown if step is self._steps[-1] else None
+        for check in step.checks:
+            self._stage = check.scorer
+            self._scores.append(await self._check(check, shown, answer, turn))
+        self._stage = _AGENT
 
     async def _ask(self, send: Send, prompt: str) -> Answer:
         screened = await self._scoring.filter(prompt, "prompt")
@@ -128,6 +152,9 @@ class Attempt:
         reply = await self._within(self._agent_seconds, sending, spent)
         answer, duration = Answer.of(reply), round(time.perf_counter() - began, 6)
         usage, cost = self._account(answer)
+        return await self._screened(answer, usage=usage, cost=cost, duration=duration)
+
+    async def _screened(self, answer: Answer, **measured: Any) -> Answer:
         limit = self._limits.answer_bytes
         if len(answer.text) * 4 > limit and len(answer.text.encode(errors="replace")) > limit:
             message = _("The answer is over {limit:,} bytes (see limits.answer_bytes).")
@@ -138,7 +165,7 @@ class Attempt:
             answer = attrs.evolve(answer, refusals=refusals, transcript=())
         masked = self._kernel._filters.masked_fields(answer, besides="text")
         masked |= {"text": screened.text, "redactions": (*answer.redactions, *screened.redactions)}
-        return attrs.evolve(answer, **masked, usage=usage, cost=cost, duration=duration)
+        return attrs.evolve(answer, **masked, **measured)
 
     def _account(self, answer: Answer) -> tuple[Usage | None, float | None]:
         """Return this turn's usage and cost: its calls through the context, and what it reports."""
@@ -168,6 +195,8 @@ class Attempt:
 
     def _result(self, fault: Fault | None) -> Result:
         job, case, scores, mask = self._job, self._job.case, self._scores, self._kernel.mask
+        if not (fault or case.problem or scores):
+            fault = Fault("config", _("The case has no check."))
         missed = [score for score in scores if not score.passed]
         status: Status = case.scope if missed or case.problem else "pass"
         score: float | None = 0.0
@@ -185,6 +214,7 @@ class Attempt:
             position=job.position,
             case=case.id,
             agent=job.agent.name,
+            model=job.agent.model,
             attempt=job.attempt,
             status=status,
             scope=case.scope,
@@ -198,8 +228,8 @@ class Attempt:
             scores=scores,
             reason=reason,
             error=fault,
-            usage=self._answering.usage + self._scoring.usage,
-            cost=add_costs((self._answering.cost, self._scoring.cost)),
+            usage=self.usage,
+            cost=self.cost,
             duration=round(time.perf_counter() - self._began, 6),
         )
 

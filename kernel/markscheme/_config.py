@@ -82,9 +82,11 @@ def _read(workspace: Path) -> tuple[Path | None, Mapping[str, Any]]:
     if (path := workspace / "markscheme.toml").exists():
         return path, _parse(path)
     if (path := workspace / "pyproject.toml").exists():
-        table = _parse(path).get("tool", {}).get("markscheme")
-        if table is not None:
-            return path, table
+        match _parse(path):
+            case {"tool": {"markscheme": dict() as table}}:
+                return path, table
+            case {"tool": {"markscheme": _other}}:
+                raise config_error(path, [Problem(_("[tool.markscheme] must be a table."))])
     return None, {}
 
 

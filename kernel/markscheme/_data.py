@@ -24,7 +24,7 @@ T = TypeVar("T")
 # Field metadata for what stays in this process: live objects, a vendor's raw reply.
 TRANSIENT = {"transient": True}
 
-_COLLECTIONS = (list, tuple, set, frozenset)
+_LISTS = (list, tuple)
 _SCALARS = frozenset({str, int, float, bool, types.NoneType})
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -195,10 +195,12 @@ def _write_other(kind: Any) -> Callable[[Any], Any]:
 
 
 def _write_unknown(value: Any) -> Any:
-    if isinstance(value, _COLLECTIONS):
+    if isinstance(value, _LISTS):
         return [to_data(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): to_data(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):  # sorted, so that a fingerprint is repeatable
+        return sorted(map(to_data, value), key=repr)
     if isinstance(value, enum.Enum):
         return to_data(value.value)
     return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -20,6 +20,7 @@ class RunStarted:
 
     `agents` maps each name to its fingerprint. Each agent tries `cases` cases `repeat` times, and
     `counted` of them are `fail`-scoped. `selection` is empty when that is the whole suite.
+    A resumed run starts again under its ID, and its first `carried` results are those that it had.
     """
 
     run: str
@@ -32,6 +33,7 @@ class RunStarted:
     counted: int
     pass_rule: PassRule
     skipped: int = 0
+    carried: int = 0
     repeat: int = 1
     selection: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
     overrides: Mapping[str, Any] = attrs.field(factory=dict)

@@ -1,13 +1,13 @@
 """Passing text through every filter."""
 
-import functools
 import operator
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 
-from ._data import many
+from ._data import many, to_data
 from ._errors import PLUGIN_FAULTS, AttemptError
 from ._threads import call
 from .messages import _
@@ -21,7 +21,7 @@ T = TypeVar("T")
 _VERBATIM = frozenset(
     {"run", "parent", "suite", "case", "agent", "agents", "fingerprint", "purpose"}
     | {"status", "scope", "scorer", "kind", "stage", "role", "counts", "redactions"}
-    | {"checks", "usage", "attachments", "raw"}
+    | {"checks", "usage", "attachments", "raw", "function", "path"}
 )
 
 
@@ -101,13 +101,20 @@ class Filters:
             flat = [part for pair in value.items() for part in pair]
             masked = self._walk(flat, withhold)
             return value if masked is flat else dict(zip(masked[::2], masked[1::2], strict=True))
-        return value
+        if value is None or isinstance(value, int | float | datetime):
+            return value
+        data = to_data(value)  # as it would be recorded
+        return value if (masked := self._walk(data, withhold)) is data else masked
 
 
-@functools.cache
-def _text_fields(kind: Any) -> list[str]:
-    fields = attrs.fields(kind) if attrs.has(kind) else ()
-    return [field.name for field in fields if field.name not in _VERBATIM]
+_TEXT_FIELDS: dict[type, list[str]] = {}
+
+
+def _text_fields(kind: type) -> list[str]:
+    if kind not in _TEXT_FIELDS:
+        fields = attrs.fields(kind) if attrs.has(kind) else ()
+        _TEXT_FIELDS[kind] = [field.name for field in fields if field.name not in _VERBATIM]
+    return _TEXT_FIELDS[kind]
 
 
 def _failure(name: str, error: BaseException) -> AttemptError:

@@ -27,6 +27,13 @@ class FunctionRunner:
 
     function: Callable[..., Any]
 
+    def revision(self, agent: Agent, kernel: object) -> str | None:
+        """The function's own source. What it calls is out of sight."""
+        try:
+            return inspect.getsource(self.function)
+        except (OSError, TypeError):
+            return None
+
     @asynccontextmanager
     async def start(self, agent: Agent, case: Case, context: Context) -> AsyncIterator[Send]:
         messages: list[dict[str, str]] = []

@@ -33,9 +33,10 @@ from ._function import FunctionRunner
 from ._lifetime import Lifetime
 from ._loop import RunLoop
 from ._models import ModelDirectory
-from ._plan import Plan, RunOptions, make_plan, suite_fingerprint
+from ._plan import Plan, make_plan, suite_fingerprint
 from ._registry import Plugin, Registry
-from ._result import Job, Result
+from ._request import RunOptions
+from ._result import Fault, Job, Result
 from ._run import Run
 from ._suite import Check, Suite, case_fingerprint
 from ._threads import call, run_blocking
@@ -96,6 +97,9 @@ class Kernel:
                     results.append(event.result)
         if stored and (stored := await call(self._stored, start.run)):
             return Run(start, end, stored.results, path=stored.path)
+        if end.status == "passed" and len(results) < start.total:
+            fault = Fault("recorder", _("The run's log went missing while it ran."))
+            end = attrs.evolve(end, status="failed", error=fault)
         return Run(start, end, sorted(results, key=lambda result: result.position))
 
     async def stream(

@@ -12,11 +12,10 @@ from .messages import _
 
 T = TypeVar("T")
 
-_CLOSE_SECONDS = 10
-
 
 class Lifetime:
     def __init__(self, notify: Callable[[str], None]) -> None:
+        self.patience = 10.0  # seconds that closing may take
         self._notify = notify
         self._work: dict[Hashable, asyncio.Task[Any]] = {}
         self._holders: dict[asyncio.Task[None], asyncio.Future[Any]] = {}
@@ -52,7 +51,7 @@ class Lifetime:
         for task in (*self._work.values(), *opening):
             task.cancel()
         tasks = [*self._work.values(), *self._holders]
-        done, late = await asyncio.wait(tasks, timeout=_CLOSE_SECONDS)
+        done, late = await asyncio.wait(tasks, timeout=self.patience)
         for task in late:
             task.cancel()
         for task in done:

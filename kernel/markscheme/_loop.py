@@ -1,4 +1,4 @@
-"""The run loop: concurrency, the run's deadline, cancellation and recording."""
+"""The run loop: concurrency, the run's deadline and cancellation."""
 
 import asyncio
 import math
@@ -10,10 +10,13 @@ import attrs
 
 from ._attempt import Attempt
 from ._context import Context
-from ._errors import EVAL_NOT_RUNNABLE, MarkschemeError, describe_error
+from ._errors import EVAL_NOT_RUNNABLE, MarkschemeError
 from ._events import Event, ResultScored, RunStatus
-from ._plan import Plan, RunOptions
+from ._plan import Plan
+from ._recording import Recording
+from ._request import RunOptions
 from ._result import Fault, Job, Result
+from ._resume import Earlier
 from ._rule import Tally
 from ._threads import call
 from .messages import _
@@ -22,8 +25,8 @@ if TYPE_CHECKING:
     from ._kernel import Kernel
 
 _POLL_SECONDS = 0.05
-# How long cancelled attempts get to clean up before the run ends without them.
-_GRACE_SECONDS = 0.6
+# What attempts, recorders and resources each get once a run is stopped: under a second in all.
+_GRACE_SECONDS = 0.3
 _UNREAD_RESULTS = 8
 
 
@@ -32,14 +35,14 @@ class RunLoop:
         self._kernel, self._plan, self._stop = kernel, plan, options.get("stop")
         concurrency = options.get("concurrency") or kernel.config.concurrency
         self._workers = min(concurrency, plan.start.total)
-        self._recorders: list[tuple[str, Any]] = list(kernel.offers("recorders").items())
-        self._recorders += [(type(r).__name__, r) for r in options.get("recorders", ())]
+        self._recording = Recording(kernel, options.get("recorders", ()), self._recorder_failed)
         self._tally = Tally(plan.start)
         self._number = plan.start.number
         self._outbox: asyncio.Queue[Event | None] = asyncio.Queue()
         # A slow reader holds up new attempts, so that unread results don't pile up.
         self._room = asyncio.Semaphore(self._workers + _UNREAD_RESULTS)
-        self._recording = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
+        self._unrecorded: dict[int, Attempt] = {}
         self._publishing: set[asyncio.Task[None] | None] = set()
         self._status: RunStatus | None = None
         self._fault: Fault | None = None
@@ -64,6 +67,9 @@ class RunLoop:
                 began, jobs = time.perf_counter(), plan.jobs()
                 try:
                     await self._begin()
+                    if plan.earlier:
+                        began -= plan.earlier.run.duration
+                        await self._supervise([self._carry_over(plan.earlier)], math.inf)
                     workers = [self._work(jobs, context) for _ in range(self._workers)]
                     await self._supervise(workers, plan.suite.timeout_seconds)
                 except BaseException:
@@ -71,6 +77,8 @@ class RunLoop:
                     raise
                 finally:
                     await self._finish(time.perf_counter() - began)
+                    if self._status == "stopped":
+                        context._run_lifetime.patience = _GRACE_SECONDS
         finally:
             self._outbox.put_nowait(None)
 
@@ -109,57 +117,61 @@ class RunLoop:
             self._publishing.remove(task)
 
     async def _attempt(self, job: Job, context: Context) -> Result:
+        attempt = self._unrecorded[job.position] = Attempt(job, context)
         if (executor := self._plan.executor) is None:
-            return await Attempt(job, context).run()
+            return await attempt.run()
         try:
             result = await call(executor.attempt, job, context)
             if (result.position, result.agent) != (job.position, job.agent.name):
                 raise ValueError(_("The executor returned another job's result."))
         except Exception as error:
-            return Attempt(job, context).failed(error, "executor")
+            return attempt.failed(error, "executor")
         masked: Result = self._kernel.mask(result)
         return masked
 
     async def _begin(self) -> None:
         start = self._kernel.mask(self._plan.start)
-        await self._record(start)
+        await self._recording.send(start)
         if self._fault:
             raise MarkschemeError(EVAL_NOT_RUNNABLE, self._fault.message)
         self._outbox.put_nowait(start)
 
+    async def _carry_over(self, earlier: Earlier) -> None:
+        for spent in earlier.wasted:
+            self._tally.spend(*spent)
+        for result in self._plan.carried_results():
+            await self._publish(result)
+            await self._room.acquire()
+
     async def _publish(self, result: Result) -> None:
-        async with self._recording:
+        async with self._one_at_a_time:
+            self._unrecorded.pop(result.position, None)
             self._tally.add(result)
             self._number += 1
             event = ResultScored(run=self._plan.start.run, number=self._number, result=result)
-            await self._record(event)
+            await self._recording.send(event)
             self._outbox.put_nowait(event)
 
     async def _finish(self, duration: float) -> None:
-        async with self._recording:
+        async with self._one_at_a_time:
+            for attempt in self._unrecorded.values():  # cut short, but paid for
+                self._tally.spend(attempt.agent, attempt.usage, attempt.cost)
             end = self._tally.finish(duration, self._status, self._fault)
-            await self._record(end)
+            await self._recording.send(end)
             if end.status == "passed" and self._fault:
                 end = attrs.evolve(end, number=end.number + 1, status="failed", error=self._fault)
-                await self._record(end)
+                await self._recording.send(end)
             self._outbox.put_nowait(end)
 
-    async def _record(self, event: Event) -> None:
-        for entry in list(self._recorders):
-            name, recorder = entry
-            try:
-                await call(recorder.record, event)
-            except Exception as error:
-                self._recorders.remove(entry)
-                message = _("The recorder '{name}' failed: {error}")
-                text = self._kernel.mask(message.format(name=name, error=describe_error(error)))
-                if self._status:
-                    self._kernel.notify(text)
-                self._end("failed", Fault("recorder", text))
+    def _recorder_failed(self, fault: Fault) -> None:
+        if self._status:
+            self._kernel.notify(fault.message)
+        self._end("failed", fault)
 
     def _end(self, status: RunStatus, fault: Fault | None = None) -> None:
         if self._status is None:
             self._status, self._fault = status, fault
+            self._recording.hurry(_GRACE_SECONDS if status == "stopped" else None)
 
     def _ended(self) -> bool:
         if self._stop is not None and self._stop.is_set():

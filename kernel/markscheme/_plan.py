@@ -3,56 +3,38 @@
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict
+from itertools import product
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from ._agent import Agent
+from ._answer import Answer
 from ._context import Context
 from ._data import as_tuple, fingerprint
-from ._errors import (
-    EVAL_NOT_FOUND,
-    EVAL_NOT_RUNNABLE,
-    INVALID_ARGUMENT,
-    PLUGIN_FAULTS,
-    MarkschemeError,
-    Problem,
-    describe_error,
-)
+from ._errors import EVAL_NOT_RUNNABLE, PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
 from ._events import RunStarted
-from ._function import function_agent
 from ._models import Use, method_of
-from ._result import Job
+from ._request import (
+    RunOptions,
+    agent_fingerprint,
+    normalise,
+    on_models,
+    select_agents,
+    select_cases,
+)
+from ._result import Job, Result
+from ._resume import Earlier, original_options
 from ._suite import Case, Suite, case_fingerprint
 from ._threads import call
-from .messages import _, ngettext, suggest
-from .protocols import Executor, Recorder
+from .messages import _, ngettext
+from .protocols import Executor
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
 
 
-class Flag(Protocol):
-    def is_set(self) -> bool: ...
-
-
-class RunOptions(TypedDict, total=False):
-    """The keyword arguments of `run`, `arun` and `stream`."""
-
-    agents: Iterable[str | Agent | Callable[..., Any]] | None
-    cases: Iterable[str]
-    tags: Iterable[str]
-    model: str | None
-    repeat: int
-    concurrency: int | None
-    recorders: Iterable[Recorder]
-    executor: Executor | None
-    stop: Flag | None
-    purpose: str
-    parent: str | None
-
-
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Plan:
     suite: Suite
     cases: Sequence[Case]
@@ -60,22 +42,32 @@ class Plan:
     agents: Sequence[Agent]
     executor: Executor | None
     start: RunStarted
+    answers: Callable[[Job], Sequence[Answer]] | None
+    earlier: Earlier | None
 
     def jobs(self) -> Iterator[Job]:
-        position = 0
-        for case in self.cases:
-            identity = self.fingerprints[case.id]
-            for agent in self.agents:
-                for n in range(1, self.start.repeat + 1):
-                    yield Job(
-                        self.suite, case, agent, attempt=n, position=position, fingerprint=identity
-                    )
-                    position += 1
+        attempts, done = range(1, self.start.repeat + 1), self.earlier.done if self.earlier else ()
+        for position, (case, agent, n) in enumerate(product(self.cases, self.agents, attempts)):
+            if (case.id, agent.name, n) not in done:
+                identity = self.fingerprints[case.id]
+                job = Job(
+                    self.suite, case, agent, attempt=n, position=position, fingerprint=identity
+                )
+                yield attrs.evolve(job, answers=self.answers(job)) if self.answers else job
+
+    def carried_results(self) -> Iterator[Result]:
+        """What a resumed run had scored, placed in today's order of the cases."""
+        places = {case.id: number for number, case in enumerate(self.cases)}
+        each = len(self.agents) * self.start.repeat
+        for result in self.earlier.run.results if self.earlier and self.earlier.done else ():
+            if result.status != "error":
+                position = places[result.case] * each + result.position % each
+                yield attrs.evolve(result, position=position)
 
     async def prepare(self, context: Context) -> None:
         """Have every model, runner, scorer and policy confirm that the run can work."""
         kernel = context.kernel
-        agents = [agent for agent in self.agents if not agent.problem]
+        agents = [agent for agent in self.agents if not agent.problem and not self.answers]
         try:
             runners = [(kernel.runner(agent), agent) for agent in agents]
             scorers = _scorers(kernel, self.suite, self.cases)
@@ -101,26 +93,30 @@ class Plan:
             raise not_runnable(kernel, self.suite, error) from None
 
 
-def make_plan(kernel: "Kernel", suite: Suite, options: RunOptions) -> Plan:
-    _check_options(options)
+def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
+    options = normalise(asked)
+    if resumed := options.get("resume"):
+        options = original_options(resumed, options)
     if problems := kernel.check(suite):
         text = ngettext("'{name}' has {n} problem.", "'{name}' has {n} problems.", len(problems))
         message = text.format(name=suite.name, n=len(problems))
         raise MarkschemeError(EVAL_NOT_RUNNABLE, message, problems)
-    selection = {
-        key: chosen
-        for key, asked in (("cases", options.get("cases")), ("tags", options.get("tags")))
-        if (chosen := as_tuple(asked or ()))
-    }
-    selected = _select(suite, selection)
+    selection: dict[str, Any] = {key: options[key] for key in ("cases", "tags") if key in options}
+    selected = select_cases(suite, selection)
     cases = [case for case in selected if not case.skip]
-    asked = options.get("agents") or ()
-    asked = (asked,) if callable(asked) or isinstance(asked, Agent) else as_tuple(asked)
+    fingerprints = {case.id: case_fingerprint(suite, case) for case in suite.cases}
+    models = as_tuple(options.get("model", ()))
     try:
         # A run without its masking or its budget could leak or overspend.
         if broken := kernel._registry.failures("filters") or kernel._registry.failures("policies"):
             raise MarkschemeError(EVAL_NOT_RUNNABLE, " ".join(broken))
-        agents = _agents(kernel, asked or suite.agents or [kernel.config.agent], options)
+        named = select_agents(
+            kernel, options.get("agents") or suite.agents or [kernel.config.agent]
+        )
+        agents = on_models(kernel, named, models)
+        hashes = {
+            a.name: "" if "answers" in options else agent_fingerprint(kernel, a) for a in agents
+        }
         skills = [kernel.skill(name) for name in suite.skills]
         executor = options.get("executor")
         if executor is None and (name := kernel.config.executor):
@@ -128,15 +124,17 @@ def make_plan(kernel: "Kernel", suite: Suite, options: RunOptions) -> Plan:
             executor = kernel.offer("executors", name, unknown)
     except PLUGIN_FAULTS as error:
         raise not_runnable(kernel, suite, error) from None
-    fingerprints = {case.id: case_fingerprint(suite, case) for case in suite.cases}
-    overrides = {"model": options.get("model"), "agents": asked and [a.name for a in agents]}
+    overrides = {
+        "agents": "agents" in options and [agent.name for agent in named],
+        "model": models[0] if len(models) == 1 else list(models),
+    }
     start = RunStarted(
         run=secrets.token_hex(8),
         number=1,
         suite=suite.name,
         started=datetime.now(UTC),
         fingerprint=suite_fingerprint(kernel, suite, fingerprints.values()),
-        agents={agent.name: _agent_fingerprint(kernel, agent) for agent in agents},
+        agents=hashes,
         cases=len(cases),
         counted=sum(case.scope == "fail" for case in cases),
         skipped=len(selected) - len(cases),
@@ -148,8 +146,19 @@ def make_plan(kernel: "Kernel", suite: Suite, options: RunOptions) -> Plan:
         parent=options.get("parent"),
         file=kernel.relative(suite.path) if suite.path else None,
     )
-    skilled = [attrs.evolve(a, skills=tuple(dict.fromkeys([*a.skills, *skills]))) for a in agents]
-    return Plan(attrs.evolve(suite, cases=()), cases, fingerprints, skilled, executor, start)
+    if earlier := resumed and Earlier.of(resumed, start, fingerprints):
+        began, carried = earlier.run.start, len(earlier.done)
+        start = attrs.evolve(start, run=began.run, started=began.started, carried=carried)
+    return Plan(
+        suite=attrs.evolve(suite, cases=()),
+        cases=cases,
+        fingerprints=fingerprints,
+        agents=[attrs.evolve(a, skills=tuple(dict.fromkeys([*a.skills, *skills]))) for a in agents],
+        executor=executor,
+        start=start,
+        answers=options.get("answers"),
+        earlier=earlier,
+    )
 
 
 def suite_fingerprint(kernel: "Kernel", suite: Suite, cases: Iterable[str]) -> str:
@@ -169,65 +178,6 @@ def not_runnable(kernel: "Kernel", suite: Suite, error: BaseException) -> Marksc
         reason, problems = error.message, error.problems
     message = _("'{name}' can't run. {reason}").format(name=suite.name, reason=reason)
     return MarkschemeError(EVAL_NOT_RUNNABLE, kernel.mask(message), kernel.mask(problems))
-
-
-def _check_options(options: RunOptions) -> None:
-    for key, value in options.items():
-        if key not in (known := RunOptions.__annotations__):
-            raise TypeError(f"Unexpected argument '{key}'. {suggest(key, known)}")
-        counts = key in ("repeat", "concurrency") and value is not None
-        if counts and not (isinstance(value, int) and value >= 1):
-            message = _("{key} must be a whole number, 1 or more.").format(key=key)
-            raise MarkschemeError(INVALID_ARGUMENT, message)
-
-
-def _select(suite: Suite, selection: Mapping[str, Sequence[str]]) -> Sequence[Case]:
-    known = {case.id for case in suite.cases}
-    for wanted in selection.get("cases", ()):
-        if wanted not in known:
-            message = _("'{name}' has no case '{case}'.").format(name=suite.name, case=wanted)
-            raise MarkschemeError(EVAL_NOT_RUNNABLE, f"{message} {suggest(wanted, known)}")
-    selected = suite.select(**selection)
-    if all(case.skip for case in selected):
-        tags = {tag for case in suite.cases for tag in case.tags}
-        hints = [suggest(tag, tags) for tag in selection.get("tags", ()) if tag not in tags]
-        message = _("No case of '{name}' is selected to run.").format(name=suite.name)
-        raise MarkschemeError(EVAL_NOT_RUNNABLE, " ".join([message, *hints[:1]]))
-    return selected
-
-
-def _agents(kernel: "Kernel", asked: Iterable[Any], options: RunOptions) -> list[Agent]:
-    agents: dict[str, Agent] = {}
-    for wanted in asked:
-        agent = _agent(kernel, wanted)
-        agent = attrs.evolve(agent, model=options.get("model") or agent.model)
-        name, copies = agent.name, 1
-        while agents.get(name, agent) != agent:  # two lambdas, say, are two agents
-            copies += 1
-            name = f"{agent.name}-{copies}"
-        agents[name] = agent
-    return [attrs.evolve(agent, name=name) for name, agent in agents.items()]
-
-
-def _agent(kernel: "Kernel", wanted: Any) -> Agent:
-    if isinstance(wanted, Agent):
-        return wanted
-    if callable(wanted):
-        return function_agent(wanted)
-    try:
-        return kernel.agent(wanted)
-    except MarkschemeError as error:
-        if error.code != EVAL_NOT_FOUND:
-            raise
-        return Agent(wanted, problem=error.message)
-
-
-def _agent_fingerprint(kernel: "Kernel", agent: Agent) -> str:
-    # The configured default counts, so that changing it is a change to the agents that use it.
-    runner = kernel.offers("runners").get(agent.runner)
-    if getattr(runner, "calls_model", False):
-        agent = attrs.evolve(agent, model=kernel._models.name(agent.model or "default"))
-    return agent.fingerprint
 
 
 def _scorers(kernel: "Kernel", suite: Suite, cases: Iterable[Case]) -> list[Any]:

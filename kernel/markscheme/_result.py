@@ -16,7 +16,10 @@ Status = Literal["pass", "fail", "warn", "info", "error"]
 
 @attrs.frozen
 class Job:
-    """All that one attempt needs, as plain data. `suite` comes without its cases."""
+    """All that one attempt needs, as plain data. `suite` comes without its cases.
+
+    With `answers`, one for each turn, those are scored and the agent is not asked.
+    """
 
     suite: Suite
     case: Case
@@ -24,6 +27,7 @@ class Job:
     attempt: int = attrs.field(default=1, kw_only=True)
     position: int = attrs.field(default=0, kw_only=True)
     fingerprint: str = attrs.field(default="", kw_only=True)
+    answers: Sequence[Answer] | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen(kw_only=True)
@@ -61,6 +65,7 @@ class Result:
     position: int = 0
     case: str
     agent: str
+    model: str | None = None
     attempt: int = 1
     status: Status
     scope: Scope = "fail"
@@ -93,6 +98,7 @@ class Result:
             "case": self.case,
             "name": self.name,
             "agent": self.agent,
+            "model": self.model,
             "attempt": self.attempt,
             "status": self.status,
             "scope": self.scope,

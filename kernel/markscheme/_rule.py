@@ -35,8 +35,12 @@ class Tally:
 
     def add(self, result: Result) -> None:
         self._counts[result.status] += 1
-        self._usage += result.usage
         self._agents[result.agent].add(result)
+        self.spend(result.agent, result.usage, result.cost)
+
+    def spend(self, agent: str, usage: Usage, cost: float | None) -> None:
+        self._usage += usage
+        self._agents[agent].costs.append(cost)
 
     def finish(
         self, duration: float, status: RunStatus | None = None, error: Fault | None = None
@@ -64,13 +68,13 @@ class Tally:
 class _AgentTally:
     def __init__(self, start: RunStarted) -> None:
         self._start = start
-        self._costs: list[float | None] = []
+        self.costs: list[float | None] = []
         self._scores: list[float] = []
         self._unfinished: dict[str, list[bool]] = {}
-        self._cases_passed = self._cases_missed = self._errors = 0
+        self._results = self._cases_passed = self._cases_missed = self._errors = 0
 
     def add(self, result: Result) -> None:
-        self._costs.append(result.cost)
+        self._results += 1
         if result.scope != "fail":
             return
         self._scores.append(result.score or 0.0)
@@ -95,13 +99,13 @@ class _AgentTally:
             score=score,
             cases=self._start.counted,
             cases_passed=self._cases_passed,
-            cost=add_costs(self._costs),
+            cost=add_costs(self.costs),
             reasons=reasons,
         )
 
     def _shortfalls(self, score: float | None) -> Iterator[str]:
         start, rule = self._start, self._start.pass_rule
-        if missing := start.cases * start.repeat - len(self._costs):
+        if missing := start.cases * start.repeat - self._results:
             text = ngettext("{n} attempt was not scored", "{n} attempts were not scored", missing)
             yield text.format(n=missing)
             return

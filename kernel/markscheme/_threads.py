@@ -20,7 +20,9 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
             return await function(*args, **kwargs)
         value = await asyncio.wrap_future(start_thread(lambda: function(*args, **kwargs)))
         return await value if inspect.iscoroutine(value) else value
-    except SystemExit as error:  # asyncio would let it end the loop, and the process
+    except (Exception, asyncio.CancelledError, KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as error:  # such as SystemExit, which would end the loop and the process
         raise AttemptError("exit", describe_error(error)) from None
 
 

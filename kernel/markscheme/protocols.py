@@ -62,8 +62,9 @@ class AgentSource(Protocol):
 class Runner(Protocol):
     """Gets an agent's answers.
 
-    Optional: `calls_model = True` if it calls the agent's model, and `prepare(agent, context)`,
-    which runs before the first attempt and raises if none could succeed.
+    Optional: `calls_model = True` if it calls the agent's model; `prepare(agent, context)`, which
+    runs before the first attempt and raises if none could succeed; and `revision(agent, kernel)`,
+    text that changes when the code behind the agent does, for its fingerprint.
     """
 
     def start(

@@ -1,6 +1,9 @@
 """The files of `--junit` and `--markdown`."""
 
+import contextlib
+import itertools
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from types import TracebackType
@@ -11,6 +14,7 @@ from markscheme.messages import _
 
 from .._plumbing.reports import NO_SUITE, Refused
 
+_REPORT_START = re.compile(rb'<\?xml.*\n<testsuites name="markscheme"|## \S+ markscheme: ')
 _Writer = Callable[[Path, Sequence[ms.Run], Sequence[Refused]], None]
 
 
@@ -90,6 +94,21 @@ class Reports:
         else:
             return target
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(path=path))
+
+
+def remove_earlier_reports(arguments: Sequence[str]) -> None:
+    """Remove what an earlier command left, in case this one's options or configuration are bad.
+
+    The paths haven't been checked yet, so a file goes only if it starts as a report does.
+    """
+    if {"--help", "-h"} & set(arguments):
+        return
+    for word, following in itertools.pairwise([*arguments, ""]):
+        flag, _equals, value = word.partition("=")
+        if flag in ("--junit", "--markdown") and os.path.isfile(path := value or following):
+            with contextlib.suppress(OSError), open(path, "rb") as file:
+                if _REPORT_START.match(file.read(100)):
+                    os.unlink(os.path.realpath(path))
 
 
 def unfinished() -> ms.MarkschemeError:

@@ -58,6 +58,10 @@ def _root(
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
         os.chdir(directory)
     name, *rest = words or [""]
+    if not help_ and any(word.startswith(("--junit", "--markdown")) for word in rest):
+        from ._reports import remove_earlier_reports
+
+        remove_earlier_reports(rest)
     kernel = _load_kernel(only_for_help=help_ or not name or "--help" in rest)
     commands = kernel.offers("commands")
     if not name:

@@ -10,10 +10,11 @@ import markscheme as ms
 from markscheme.messages import _, ngettext
 
 from .._plumbing.figures import money
+from .._plumbing.inert import one_line
 from ..analysis.overview import check_suite, describe_suite, list_suites
 from ..analysis.selection import read_suites
 from . import _options
-from ._terminal import err, one_line, out
+from ._terminal import err, out
 
 
 def list_(context: typer.Context, as_json: _options.Json = False) -> None:

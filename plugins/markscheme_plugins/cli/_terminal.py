@@ -15,20 +15,12 @@ import attrs
 
 import markscheme as ms
 
-# Controls, and the marks that reorder or break lines, but for the tab and the line feed.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from .._plumbing.inert import one_line, printable
+
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34"}
 _REPEAT_NOTICE_SECONDS = 2
 
 Span = tuple[str, str]
-
-
-def printable(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.splitlines())
 
 
 class Stream:

@@ -101,3 +101,12 @@ def test_a_report_never_replaces_the_log_that_it_is_made_from(shop):
     before = log.read_bytes()
     assert shop.cli("report", "s@latest", "--junit", log).returncode == 2
     assert log.read_bytes() == before
+
+
+@pytest.mark.parametrize(("config", "flags"), [("concurency = 1", []), ("", ["--nope"])])
+def test_a_command_that_cannot_start_leaves_no_earlier_report(shop, config, flags):
+    suite = shop.suite("s", "x | a | A | Exact")
+    assert shop.cli("eval", *BOTH).returncode == 0
+    shop.write("markscheme.toml", config)
+    assert shop.cli("eval", *flags, *BOTH, f"--markdown={suite}").returncode == 2
+    assert (list((shop.path / "out").iterdir()), suite.exists()) == ([], True)

@@ -1,0 +1,123 @@
+"""What a caller asks to run: the options, and the cases and agents that they choose."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
+
+import attrs
+
+from ._agent import Agent
+from ._answer import Answer
+from ._data import as_tuple, fingerprint
+from ._errors import EVAL_NOT_FOUND, EVAL_NOT_RUNNABLE, INVALID_ARGUMENT, MarkschemeError
+from ._function import function_agent
+from ._result import Job
+from ._run import Run
+from ._suite import Case, Suite
+from .messages import _, suggest
+from .protocols import Executor, Recorder
+
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
+
+class Flag(Protocol):
+    def is_set(self) -> bool: ...
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword arguments of `run`, `arun` and `stream`. None is the same as leaving one out."""
+
+    agents: Iterable[str | Agent | Callable[..., Any]] | None
+    cases: Iterable[str] | None
+    tags: Iterable[str] | None
+    model: str | Iterable[str] | None
+    repeat: int | None
+    concurrency: int | None
+    recorders: Iterable[Recorder]
+    executor: Executor | None
+    stop: Flag | None
+    purpose: str
+    parent: str | None
+    resume: Run | None
+    answers: Callable[[Job], Sequence[Answer]] | None
+
+
+def normalise(options: RunOptions) -> dict[str, Any]:
+    """Check the options and drop those not given. What may be several becomes a tuple."""
+    given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    for key, value in given.items():
+        if key not in (known := RunOptions.__annotations__):
+            raise TypeError(f"Unexpected argument '{key}'. {suggest(key, known)}")
+        if key in ("repeat", "concurrency") and not (isinstance(value, int) and value >= 1):
+            message = _("{key} must be a whole number, 1 or more.").format(key=key)
+            raise MarkschemeError(INVALID_ARGUMENT, message)
+        if key in ("agents", "cases", "tags", "model"):
+            given[key] = (
+                (value,) if callable(value) or isinstance(value, Agent) else as_tuple(value)
+            )
+            # An unset variable in CI, or a filter that found nothing, must not mean "the usual".
+            if "" in given[key]:
+                message = _("{key} can't be empty.").format(key=key)
+                raise MarkschemeError(INVALID_ARGUMENT, message)
+    return {key: value for key, value in given.items() if value != ()}
+
+
+def select_cases(suite: Suite, selection: Mapping[str, Sequence[str]]) -> Sequence[Case]:
+    known = {case.id for case in suite.cases}
+    for wanted in selection.get("cases", ()):
+        if wanted not in known:
+            message = _("'{name}' has no case '{case}'.").format(name=suite.name, case=wanted)
+            raise MarkschemeError(EVAL_NOT_RUNNABLE, f"{message} {suggest(wanted, known)}")
+    selected = suite.select(**selection)
+    if all(case.skip for case in selected):
+        tags = {tag for case in suite.cases for tag in case.tags}
+        hints = [suggest(tag, tags) for tag in selection.get("tags", ()) if tag not in tags]
+        message = _("No case of '{name}' is selected to run.").format(name=suite.name)
+        raise MarkschemeError(EVAL_NOT_RUNNABLE, " ".join([message, *hints[:1]]))
+    return selected
+
+
+def select_agents(kernel: "Kernel", asked: Iterable[Any]) -> list[Agent]:
+    agents: dict[str, Agent] = {}
+    for wanted in asked:
+        agent = _agent(kernel, wanted)
+        name, copies = agent.name, 1
+        while agents.get(name, agent) != agent:  # two lambdas, say, are two agents
+            copies += 1
+            name = f"{agent.name}-{copies}"
+        agents[name] = agent
+    return [attrs.evolve(agent, name=name) for name, agent in agents.items()]
+
+
+def on_models(kernel: "Kernel", agents: Sequence[Agent], models: Sequence[str]) -> list[Agent]:
+    """Give each agent the model that it will run on. On several, it is one agent for each."""
+    placed, models = [], list(dict.fromkeys(models))
+    for agent in agents:
+        runner = kernel.offers("runners").get(agent.runner)
+        usual = "default" if getattr(runner, "calls_model", False) else None
+        choices: Sequence[str | None] = models or (agent.model or usual,)
+        for model in choices:
+            name = f"{agent.name} ({model})" if len(models) > 1 else agent.name
+            resolved = model and (kernel._models.name(model) or model)
+            placed.append(attrs.evolve(agent, name=name, model=resolved))
+    return placed
+
+
+def agent_fingerprint(kernel: "Kernel", agent: Agent) -> str:
+    """Hash the agent with the code that it runs, as far as its runner can tell that."""
+    runner: Any = None if agent.problem else kernel.runner(agent)
+    revision = runner.revision(agent, kernel) if hasattr(runner, "revision") else None
+    return agent.fingerprint if revision is None else fingerprint(agent.fingerprint, revision)
+
+
+def _agent(kernel: "Kernel", wanted: Any) -> Agent:
+    if isinstance(wanted, Agent):
+        return wanted
+    if callable(wanted):
+        return function_agent(wanted)
+    try:
+        return kernel.agent(wanted)
+    except MarkschemeError as error:
+        if error.code != EVAL_NOT_FOUND:
+            raise
+        return Agent(wanted, problem=error.message)

@@ -1,0 +1,68 @@
+"""Going on with a run that didn't finish."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from ._chat import Usage
+from ._errors import EVAL_NOT_RUNNABLE, MarkschemeError
+from ._events import RunStarted
+from ._run import Run
+from .messages import _, excerpt
+
+Key = tuple[str, str, int]  # case, agent, attempt
+
+
+def original_options(earlier: Run, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay what the run was first asked with under the options."""
+    start = earlier.start
+    asked = {**start.selection, **start.overrides, "repeat": start.repeat, "parent": start.parent}
+    return {**asked, **options}
+
+
+@attrs.frozen
+class Earlier:
+    """What a resumed run already has: the attempts that are done, and what its errors cost."""
+
+    run: Run
+    done: frozenset[Key]
+    wasted: Sequence[tuple[str, Usage, float | None]]
+
+    @classmethod
+    def of(cls, run: Run, now: RunStarted, cases: Mapping[str, str]) -> "Earlier":
+        """Read the run, or refuse it with the reasons."""
+        done, wasted, edited = set(), [], dict[str, None]()
+        for result in run.results:
+            if cases.get(result.case) != result.fingerprint:
+                edited[result.case] = None
+            elif result.status == "error":
+                wasted.append((result.agent, result.usage, result.cost))
+            else:
+                done.add((result.case, result.agent, result.attempt))
+        if reasons := list(_obstacles(run, now, list(edited))):
+            message = _("The run {id} can't be resumed.").format(id=run.id)
+            raise MarkschemeError(EVAL_NOT_RUNNABLE, " ".join([message, *reasons]))
+        return cls(run, frozenset(done), wasted)
+
+
+def _obstacles(earlier: Run, now: RunStarted, edited: list[str]) -> Iterator[str]:
+    then = earlier.start
+    if earlier.status in ("running", "grading"):
+        yield _("It is still running.")
+    if then.purpose != now.purpose:
+        yield _("It was made by `{purpose}`.").format(purpose=then.purpose)
+    if edited:
+        yield _("The suite has changed, in the cases {ids}.").format(ids=excerpt(", ".join(edited)))
+    elif then.pass_rule != now.pass_rule:
+        yield _("The suite's pass rule has changed.")
+    elif (then.suite, then.fingerprint, then.cases) != (now.suite, now.fingerprint, now.cases):
+        yield _("The suite has changed: its cases, skills, settings or judge.")
+    if list(then.agents) != list(now.agents):
+        message = _("Its agents were {then}, and would now be {now}.")
+        yield message.format(then=", ".join(then.agents), now=", ".join(now.agents))
+    else:
+        for name in (name for name in now.agents if now.agents[name] != then.agents[name]):
+            yield _("The agent '{name}' or its model has changed.").format(name=name)
+    if (then.selection, then.repeat) != (now.selection, now.repeat):
+        yield _("It was started with another selection or number of attempts.")
