@@ -35,6 +35,7 @@ from ._kernel import Kernel
 from ._registry import Plugin
 from ._request import RunOptions
 from ._result import CheckResult, Fault, Job, Result
+from ._rule import wilson_interval
 from ._run import Run
 from ._suite import Case, Check, PassRule, Suite, Turn
 
@@ -94,4 +95,5 @@ __all__ = [
     "hookspec",
     "strip_reasoning",
     "to_data",
+    "wilson_interval",
 ]

@@ -56,10 +56,10 @@ def normalise(options: RunOptions) -> dict[str, Any]:
                 (value,) if callable(value) or isinstance(value, Agent) else as_tuple(value)
             )
             # An unset variable in CI, or a filter that found nothing, must not mean "the usual".
-            if "" in given[key]:
-                message = _("{key} can't be empty.").format(key=key)
+            if not given[key] or "" in given[key]:
+                message = _("{key} can't be empty. Leave it out for the usual.").format(key=key)
                 raise MarkschemeError(INVALID_ARGUMENT, message)
-    return {key: value for key, value in given.items() if value != ()}
+    return given
 
 
 def select_cases(suite: Suite, selection: Mapping[str, Sequence[str]]) -> Sequence[Case]:

@@ -8,6 +8,8 @@ from ._events import Outcome, RunFinished, RunStarted, RunStatus
 from ._result import Fault, Result
 from .messages import _, ngettext
 
+_Z_95 = 1.959963984540054
+
 
 def settle(value: float) -> float:
     """Drop binary rounding noise, so that ten scores of 0.8 reach 0.8."""
@@ -22,6 +24,16 @@ def add_costs(costs: Iterable[float | None]) -> float | None:
             return None
         known.append(cost)
     return settle(math.fsum(known))
+
+
+def wilson_interval(passed: int, total: int) -> tuple[float, float]:
+    """Return the Wilson 95% interval of a rate. With nothing counted, it could be anything."""
+    if not total:
+        return 0.0, 1.0
+    square = _Z_95 * _Z_95
+    centre = (passed + square / 2) / (total + square)
+    half = _Z_95 * math.sqrt(passed * (total - passed) / total + square / 4) / (total + square)
+    return max(0.0, settle(centre - half)), min(1.0, settle(centre + half))
 
 
 class Tally:

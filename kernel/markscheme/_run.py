@@ -9,7 +9,7 @@ import attrs
 
 from ._events import Outcome, RunFinished, RunStarted, RunStatus
 from ._result import Fault, Result
-from ._rule import Tally
+from ._rule import Tally, wilson_interval
 from .messages import _, ngettext
 
 
@@ -77,6 +77,18 @@ class Run:
         return self.end.error
 
     @property
+    def pass_rate(self) -> float | None:
+        """The share of `fail`-scoped cases that passed. A case counts once for each agent."""
+        passed, total = self._cases()
+        return passed / total if total else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The Wilson 95% interval of `pass_rate`."""
+        passed, total = self._cases()
+        return wilson_interval(passed, total) if total else None
+
+    @property
     def summary(self) -> str:
         """The status in words, with what a bare `passed` would hide."""
         if self.status != "passed":
@@ -89,7 +101,8 @@ class Run:
             }[self.status]
         if not self.end.can_fail:
             return _("passed, but nothing in it could fail")
-        if missed := sum(outcome.cases - outcome.cases_passed for outcome in self.outcomes):
+        passed, total = self._cases()
+        if missed := total - passed:
             text = ngettext(
                 "passed, with {n} failing case", "passed, with {n} failing cases", missed
             )
@@ -107,6 +120,8 @@ class Run:
             "duration": self.duration,
             "cost": self.cost,
             "score": self.score,
+            "pass_rate": self.pass_rate,
+            "interval": list(self.interval) if self.interval else None,
             "counts": dict(self.counts),
             "total": self.start.total,
             "skipped": self.start.skipped,
@@ -118,3 +133,6 @@ class Run:
             "parent": self.start.parent,
         }
         return {**data, "results": [r.as_json() for r in self.results]} if results else data
+
+    def _cases(self) -> tuple[int, int]:
+        return sum(o.cases_passed for o in self.outcomes), sum(o.cases for o in self.outcomes)

@@ -56,7 +56,7 @@ def eval_(
         with stop_on_signal() as stop:
             options: ms.RunOptions = {
                 "agents": agents,
-                "tags": tags or [],
+                "tags": tags,
                 "model": model,
                 "concurrency": concurrency,
                 "recorders": files,
@@ -69,7 +69,7 @@ def eval_(
                 if number and not as_json and not quiet:
                     out.line()
                 try:
-                    run = run_and_print(kernel, suite, {**options, "cases": ids}, as_json, quiet)
+                    run = run_and_print(kernel, suite, {**options, "cases": ids or None}, as_json, quiet)
                 except ms.MarkschemeError as error:
                     refuse(error, as_json=as_json, suite=suite.name)
                     reports.refused.append((suite.name, error))

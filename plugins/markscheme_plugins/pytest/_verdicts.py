@@ -41,7 +41,9 @@ def run_selection(kernel: ms.Kernel, suite: ms.Suite, selected: Iterable[Pair]) 
         cases = [case.id for case in suite.cases if case.id in ids]
         everyone = set(agents) == set(agents_of(kernel, suite))
         try:
-            run = kernel.run(suite, cases=[] if whole else cases, agents=[] if everyone else agents)
+            run = kernel.run(
+                suite, cases=None if whole else cases, agents=None if everyone else agents
+            )
             review = Review(run)
             asked = agents_of(kernel, suite) if everyone else agents
             verdicts.pairs.update(_by_pair(review, suite, ids, asked))
