@@ -1,0 +1,151 @@
+"""Reading blocks line by line. A fence changes nothing, so this needs no Markdown parser."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, nearest
+
+from ..._plumbing.files import read_text
+from ._block import Block, BlockFile
+
+_FIELDS = frozenset({"type", "origin", "enabled", "run", "expect", "target", "rubric"})
+_HEADING = re.compile(r"(#+)\s*(EVAL)(?:\s+|$)([^\s—–]*)\s*[—–-]*\s*(.*)", re.IGNORECASE)
+_OTHER_HEADING = re.compile(r"###(?:\s|$)")
+_BLOCK_SCALAR = re.compile(r"[|>][+-]?\s*(?:#.*)?")
+
+
+def read_blocks(path: Path, kernel: ms.Kernel) -> BlockFile:
+    """Read a file's cases. Raises `INVALID_ARGUMENT` if the file can't be read as text."""
+    text = read_text(path, kernel).replace("\r\n", "\n").replace("\r", "\n")
+    reader = _Reader(kernel.relative(path))
+    blocks = tuple(reader.blocks(text.split("\n")))
+    return BlockFile(blocks, tuple(sorted(reader.warnings, key=lambda warning: warning.line or 0)))
+
+
+class _Draft:
+    """A block that is still being read."""
+
+    def __init__(self, heading: re.Match[str], line: int) -> None:
+        self.marks, self.word, written_id, self.title = heading.groups()
+        self.id = written_id.removesuffix(":")
+        self.line = self.end_line = line
+        self.values: dict[str, str] = {}
+        self.lines: dict[str, int] = {}
+        self.comments: list[str] = []
+        self.points: list[str] = []
+        self.remarks: list[tuple[int, str]] = []
+
+
+class _Reader:
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._first_lines: dict[str, int] = {}
+        self.warnings: list[ms.Problem] = []
+
+    def blocks(self, lines: list[str]) -> Iterator[Block]:
+        for draft in _drafts(lines):
+            is_prose = not draft.values and (draft.word != "EVAL" or draft.marks != "###")
+            if is_prose or "{" in draft.id or "}" in draft.id:
+                continue
+            if draft.marks == "###" and draft.id:
+                yield self._finish(draft)
+            else:
+                message = _("This case is not read. Head it '### EVAL <id> — <title>'.")
+                self.warnings.append(ms.Problem(message, file=self._file, line=draft.line))
+
+    def _finish(self, draft: _Draft) -> Block:
+        value = draft.values.get
+        enabled = value("enabled", "").lower()
+        if enabled not in ("true", "false"):
+            message = _("enabled: is missing, so the case is skipped.")
+            if enabled:
+                message = _("enabled: is neither true nor false, so the case is skipped.")
+            draft.remarks.append((draft.lines.get("enabled", draft.line), message))
+        if (first := self._first_lines.setdefault(draft.id, draft.line)) != draft.line:
+            message = _("The ID is repeated. It is first used on line {line}.")
+            draft.remarks.append((draft.line, message.format(line=first)))
+        for line, remark in draft.remarks:
+            message = f"{draft.id}: {remark}"
+            self.warnings.append(ms.Problem(message, file=self._file, line=line, case=draft.id))
+        rubric = value("rubric", "")
+        if draft.points:
+            rubric += "\n" + textwrap.dedent("\n".join(draft.points))
+        return Block(
+            id=draft.id,
+            title=draft.title,
+            file=self._file,
+            line=draft.line,
+            end_line=draft.end_line,
+            type=value("type", "").lower() or "command",
+            origin=value("origin", ""),
+            enabled=enabled == "true",
+            run=value("run", ""),
+            expect=value("expect", ""),
+            target=value("target", ""),
+            rubric=rubric.strip(),
+            comments=tuple(draft.comments),
+            lines=draft.lines,
+        )
+
+
+def _drafts(lines: list[str]) -> list[_Draft]:
+    drafts: list[_Draft] = []
+    draft, rubric_indent = None, None
+    for number, line in enumerate(lines, 1):
+        if not (text := line.strip()):
+            continue
+        if draft and rubric_indent is not None:
+            if _indent(line) > rubric_indent and not _HEADING.match(text):
+                draft.points.append(line.rstrip())
+                draft.end_line = number
+                continue
+            if text[0] != "#":
+                rubric_indent = None
+        if text[0] != "#":
+            if draft and _read_field(draft, text, number) == "rubric":
+                rubric_indent = _indent(line)
+        elif (heading := _HEADING.match(text)) and _starts_block(heading):
+            drafts.append(draft := _Draft(heading, number))
+            rubric_indent = None
+        elif _OTHER_HEADING.match(text):
+            draft = rubric_indent = None
+        elif draft and not text.startswith("##"):
+            draft.comments.append(text[1:].strip())
+            draft.end_line = number
+    return drafts
+
+
+def _starts_block(heading: re.Match[str]) -> bool:
+    """A case at the wrong level counts, or its fields would replace those of the one before."""
+    return heading[1] == "###" or (heading[1] != "#" and heading[2] == "EVAL")
+
+
+def _read_field(draft: _Draft, text: str, number: int) -> str | None:
+    """Keep the field on this line and return its name. Any other line is prose, or a fence."""
+    name, colon, value = text.partition(":")
+    if not colon:
+        return None
+    if name not in _FIELDS and (name := name.rstrip().lower()) not in _FIELDS:
+        if name.isalpha() and (meant := nearest(name, _FIELDS, cutoff=0.8)):
+            message = _("'{name}:' is not a field. Did you mean '{meant}:'?")
+            draft.remarks.append((number, message.format(name=excerpt(name), meant=meant)))
+        return None
+    if name in draft.values:
+        message = _("{name}: is given twice, and the last one counts.")
+        draft.remarks.append((number, message.format(name=name)))
+    if name in ("type", "enabled"):
+        value, _hash, comment = value.partition("#")
+        if comment:
+            draft.comments.append(comment.strip())
+    elif name == "rubric":
+        value, draft.points = "" if _BLOCK_SCALAR.fullmatch(value.strip()) else value, []
+    draft.values[name] = value.strip()
+    draft.lines[name] = draft.end_line = number
+    return name
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
