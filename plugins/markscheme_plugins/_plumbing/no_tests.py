@@ -1,0 +1,165 @@
+"""Telling from a command's output that it ran test tools, and that none of them ran a test.
+
+A skipped test did not run. A tool that failed says more than "no tests" would, so it counts as
+having run. Signs of no test must be whole lines, while signs of a test may follow a prefix: a
+doubt never fails a case.
+"""
+
+import re
+
+_BATCH_BYTES = 64 * 1024
+# How much of the text before a batch is searched again, for signs that span lines.
+_OVERLAP_BYTES = 512
+_COLOUR = rb"\x1b(?:\[[0-9;?]{0,40}[A-Za-z]|\(B)"
+
+# A sign is a word, which is quick to look for, and a pattern that is tried only where it occurs.
+_Signs = tuple[tuple[bytes, bytes], ...]
+
+_PYTEST_END = rb"(?:, \d+ [a-z ]{1,30}){0,12} in [\d.]+(?:s| seconds)"
+_RAN: _Signs = (
+    # pytest's summary, and its progress, which is all that -qq prints
+    (b"passed", rb"passed" + _PYTEST_END),
+    (b"failed", rb"failed" + _PYTEST_END),
+    (b" error", rb" errors?" + _PYTEST_END),
+    (b"[100%]", rb"\n[sxXFE]*\.[.sxXFE]* +\[100%\]"),
+    # unittest's progress: its count of skips takes in subtests and classes, and so can mislead
+    (b"\nRan ", rb"\.s{0,400}\n-{70}\nRan [1-9]"),
+    (b" ... ok\n", rb" \.\.\. ok\n"),
+    # cargo test
+    (b"test result: ", rb"test result: \w+\. (?!0 passed; 0 failed; \d+ ignored; 0 measured)\d"),
+    # jest and vitest
+    (b"Tests", rb"Tests:? +(?:\d+ \w+(?:,| \|) ){0,5}[1-9]\d* (?:passed|failed|expected fail)"),
+    (b" failed", rb"Test (?:Suites:|Files) +[1-9]\d* failed"),
+    # XCTest and Swift Testing
+    (b"Executed ", rb"Executed ([1-9]\d*) tests?, with (?!\1 tests? skipped)"),
+    (b"Test run with ", rb"Test run with [1-9]"),
+    # mocha and node --test, which may share a command with the tools above
+    (b" passing (", rb"\n *[1-9]\d* passing \("),
+    (b" pass ", rb"\n(?:#|\xe2\x84\xb9) pass [1-9]"),
+)
+_NONE: _Signs = (
+    # pytest
+    *(
+        (
+            word,
+            rb"\n(?:=+ )?(?:no tests ran|\d+ (?:skipped|deselected|warnings?))"
+            rb"(?:, \d+ (?:deselected|warnings?))* in [\d.]+(?:s| seconds)(?: \(.{7,20}\))?(?: =+)?\n",
+        )
+        for word in (b"no tests ran in ", b" skipped in ", b" deselected in ", b" warning")
+    ),
+    # go test, in a package with no test file
+    (b"[no test files]", rb'(?:\n|"Output":")\?   (?:\t|\\t)\S+\s?\[no test files\]'),
+    (b"coverage: 0.0%", rb'(?:\n\t|"Output":"\\t)\S+\s{0,2}coverage: 0\.0% of statements'),
+    # cargo test
+    (b"test result: ", rb"\ntest result: ok\. 0 passed; 0 failed; \d+ ignored; 0 measured; "),
+    # jest
+    (b"No tests found", rb"\nNo tests found(?:, exiting with code \d| related to files changed)"),
+    (b"Tests: ", rb"\nTests: +(?:\d+ (?:skipped|todo), )*\d+ total\n"),
+    # vitest
+    (b"No test files found", rb"\nNo test files found, exiting with code \d\n"),
+    (b" Tests  ", rb"\n +Tests  (?:no tests|(?:\d+ (?:skipped|todo)(?: \|)? )+\(\d+\))\n"),
+)
+_SWIFT_NONE: _Signs = (
+    (
+        b"Executed ",
+        rb"\n\s?\s?Executed (?:0 tests, with|(\d+) tests?, with \1 tests? skipped and) "
+        rb"0 failures \(0 unexpected\) in ",
+    ),
+    (
+        b"Test run with 0 ",
+        rb"\n\S{0,4} {0,2}Test run with 0 tests (?:in \d+ suites? )?passed after ",
+    ),
+    (b"No matching test cases", rb"\nwarning: No matching test cases were run\n"),
+    (b"no tests found; ", rb"\nerror: no tests found; create a target in the 'Tests' directory"),
+)
+_XCODE_NONE = (b"Executed 0 tests", b"Test run with 0 tests")
+
+_UNITTEST_END = rb"\nRan (\d{1,9}) tests? in [\d.]+s\n\n(OK|FAILED|NO TESTS RAN)(?: \((.*)\))?\n"
+# The tabs are escaped under -json.
+_GO_PACKAGE_END = rb'(?:\n|"Output":")(ok  |FAIL)(?:\t|\\t)(.*)'
+_GO_WARNING, _GO_PASS, _GO_SKIP = b"testing: warning: no tests to run", b"--- PASS: ", b"--- SKIP: "
+
+
+class NoTests:
+    """Takes a command's output chunk by chunk, in bounded memory. Read `found` after the last."""
+
+    def __init__(self, command: str) -> None:
+        self._only_testing = "-only-testing:" in command
+        # xcodebuild shares swift test's wording, and is held only to the rule for its filter.
+        self._none_signs = _NONE if "xcodebuild" in command else _NONE + _SWIFT_NONE
+        self._unread = bytearray()
+        self._overlap = b"\n"
+        self._go_marks: set[bytes] = set()
+        self._ran = self._none = self._filter_missed = False
+
+    def feed(self, chunk: bytes) -> None:
+        if self._filter_missed or (self._ran and not self._only_testing):
+            return
+        self._unread += chunk
+        if len(self._unread) >= _BATCH_BYTES:
+            end = self._unread.rfind(b"\n") + 1
+            if len(self._unread) - end >= _BATCH_BYTES:  # no tool's summary is such a line
+                end = len(self._unread) - _OVERLAP_BYTES
+            self._read(bytes(self._unread[:end]))
+            del self._unread[:end]
+
+    @property
+    def found(self) -> bool:
+        """Whether the whole command ran no test."""
+        if self._unread:
+            self._read(bytes(self._unread) + b"\n")
+            self._unread.clear()
+        if self._go_marks & {_GO_WARNING, _GO_PASS}:  # a test binary, run without `go test`
+            self._end_go_package(empty=False)
+        return self._filter_missed or (self._none and not self._ran)
+
+    def _read(self, lines: bytes) -> None:
+        if b"\x1b" in lines:
+            lines = re.sub(_COLOUR, b"", lines)
+        if b"\r" in lines:
+            lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        text = self._overlap + lines
+        if self._only_testing and any(words in text for words in _XCODE_NONE):
+            self._filter_missed = True
+        self._ran = self._ran or _shows(text, _RAN)
+        if not self._ran:
+            self._none = self._none or _shows(text, self._none_signs)
+            self._read_unittest(text)
+            self._read_go(self._overlap[-1:] + lines)
+        self._overlap = text[-_OVERLAP_BYTES:]
+
+    def _read_unittest(self, text: bytes) -> None:
+        if b"\nRan " not in text:
+            return
+        for count, verdict, notes in set(re.findall(_UNITTEST_END, text)):
+            skips = re.fullmatch(rb"skipped=(\d{1,9})", notes)
+            skipped = int(skips[1]) if skips else 0
+            self._note(ran=verdict == b"FAILED" or int(count) > skipped)
+
+    def _read_go(self, text: bytes) -> None:
+        """A package's `ok` means that tests ran, unless the lines before it said otherwise."""
+        start = 0
+        if b"ok  " in text or b"FAIL" in text:
+            for end in re.finditer(_GO_PACKAGE_END, text):
+                self._mark_go(text[start : end.start()])
+                self._ran |= end[1] == b"FAIL"
+                self._end_go_package(empty=b"[no tests to run]" in end[2])
+                if self._ran:
+                    return
+                start = end.end()
+        self._mark_go(text[start:])
+
+    def _mark_go(self, text: bytes) -> None:
+        self._go_marks.update(mark for mark in (_GO_WARNING, _GO_PASS, _GO_SKIP) if mark in text)
+
+    def _end_go_package(self, *, empty: bool) -> None:
+        self._note(ran=not (empty or _GO_WARNING in self._go_marks or self._go_marks == {_GO_SKIP}))
+        self._go_marks.clear()
+
+    def _note(self, *, ran: bool) -> None:
+        self._ran |= ran
+        self._none |= not ran
+
+
+def _shows(text: bytes, signs: _Signs) -> bool:
+    return any(word in text and re.search(pattern, text) for word, pattern in signs)

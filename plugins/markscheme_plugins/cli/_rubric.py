@@ -1,0 +1,5 @@
+"""`markscheme rubric`."""
+
+
+def rubric() -> None:
+    """Record the outcome of a review in a story."""
