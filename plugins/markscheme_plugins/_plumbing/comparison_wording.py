@@ -1,0 +1,259 @@
+"""What `compare`, `eval --baseline` and the Markdown report all say about two runs."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, ngettext
+
+from .figures import money
+from .inert import one_line
+from .statistics import LEVEL, breaks_needed
+from .wording import MARKS
+
+if TYPE_CHECKING:
+    from .comparison import AgentTest, Change, Comparison, Flip, Side
+
+_MOST_BROKE, _MOST_FIXED, _MOST_NAMES, _MOST_AGENTS = 10, 5, 20, 10
+_TEXT_WIDTH, _NAME_WIDTH, _LEAD_IN = 200, 80, 40
+
+
+def lines(comparison: "Comparison") -> Iterator[str]:
+    before, after = comparison.before, comparison.after
+    title = _("{suite}: run {before} → run {after}")
+    yield one_line(title.format(suite=after.suite, before=before.id, after=after.id))
+    sections = [
+        _flipped(comparison, broke=True),
+        _flipped(comparison, broke=False),
+        _figures(comparison),
+        _caveats(comparison) if before.suite == after.suite else (),
+        _verdict(comparison),
+    ]
+    for section in sections:
+        if texts := list(section):
+            yield ""
+            yield from map(one_line, texts)
+
+
+def why_inconclusive(comparison: "Comparison") -> str | None:
+    before, after = comparison.before, comparison.after
+    if before.suite != after.suite:
+        text = _("The runs are of different suites, '{before}' and '{after}'. Give two of one.")
+        return text.format(before=before.suite, after=after.suite)
+    if not comparison.pairing.agents:
+        return _("The runs have no agent in common, so there is nothing to pair.")
+    if not comparison.pairing.pairs:
+        return _("No case was scored, unedited, in both runs, so there is nothing to pair.")
+    if not comparison.tests:
+        return _("Only warn and info cases are in both runs, so nothing could fail.")
+    if not _is_complete(after):
+        text = _(
+            "The later run is incomplete ({status}, {scored} of {total} results), "
+            "so it can't show that nothing broke."
+        )
+        return text.format(status=after.summary, scored=len(after.results), total=after.start.total)
+    return None
+
+
+def _is_complete(run: ms.Run) -> bool:
+    ended = run.status in ("passed", "failed") and not run.error
+    return ended and len(run.results) >= run.start.total
+
+
+def _flipped(comparison: "Comparison", *, broke: bool) -> Iterator[str]:
+    pairing = comparison.pairing
+    pairs = [pair for pair in pairing.pairs if (pair.broke if broke else pair.fixed)]
+    if not pairs:
+        return
+    yield (_("Broke ({n}):") if broke else _("Fixed ({n}):")).format(n=len(pairs))
+    flips = [flip for flip in comparison.flips if flip.broke == broke]
+    shown = flips[: _MOST_BROKE if broke else _MOST_FIXED]
+    several = len(pairing.agents) > 1
+    for flip in shown:
+        heading = f"  {MARKS[flip.after.status]} {_label(flip.case, flip.agent, several)}"
+        if flip.scope != "fail":
+            heading += " " + _("({scope}: not counted)").format(scope=flip.scope)
+        yield heading
+        yield from (f"      {line}" for line in _both_answers(flip, pairing.attempts))
+    seen = {(flip.case, flip.agent) for flip in shown}
+    if rest := [_label(p.case, p.agent, several) for p in pairs if (p.case, p.agent) not in seen]:
+        yield "  " + _("also: {names}").format(names=_names(rest))
+
+
+def _label(case: str, agent: str, several: bool) -> str:
+    case = excerpt(case, _NAME_WIDTH)
+    return f"{case} [{excerpt(agent, _NAME_WIDTH)}]" if several else case
+
+
+def _both_answers(flip: "Flip", attempts: int) -> Iterator[str]:
+    for label, text in ((_("prompt"), flip.prompt), (_("expected"), flip.expected)):
+        if text:
+            yield f"{label}: {excerpt(text, _TEXT_WIDTH)}"
+    # Long answers that start alike are shown from where they part.
+    then, now = flip.before.answer or "", flip.after.answer or ""
+    alike = len(os.path.commonprefix([then, now]))
+    start = alike - _LEAD_IN if then != now and alike > _TEXT_WIDTH - _LEAD_IN else 0
+    yield from _side(_("before"), flip.before, attempts, start)
+    yield from _side(_("after"), flip.after, attempts, start)
+
+
+def _side(label: str, side: "Side", attempts: int, start: int) -> Iterator[str]:
+    if attempts > 1:
+        text = _("{label} ({passed} of {attempts} passed)")
+        label = text.format(label=label, passed=side.attempts_passed, attempts=attempts)
+    if side.answer is None:
+        yield f"{label}: {side.reason}"
+        return
+    answer = excerpt("…" * bool(start) + side.answer[start:], _TEXT_WIDTH)
+    yield f"{label}: {answer if answer.strip() else _('(empty)')}"
+    if side.reason:
+        yield f"  {side.reason}"
+
+
+def _figures(comparison: "Comparison") -> Iterator[str]:
+    if not (cases := len({pair.case for pair in comparison.pairing.pairs})):
+        return
+    yield ngettext("Over {n} paired case:", "Over {n} paired cases:", cases).format(n=cases)
+    if (rate := comparison.pass_rate) and (score := comparison.score):
+        yield "  " + _("pass rate {change}").format(change=_change(rate, "{:.1%}".format))
+        yield "  " + _("score {change}").format(change=_change(score, "{:.3f}".format))
+    if (errors := comparison.errors).before or errors.after:
+        text = _("errors {change}, counted as not passing")
+        yield "  " + text.format(change=_change(errors, "{:.0f}".format))
+    if cost := comparison.cost:
+        yield "  " + _("cost of an attempt {change}").format(change=_change(cost, money))
+    else:
+        yield "  " + _("cost unknown")
+    if latency := comparison.latency:
+        in_seconds = _change(latency, lambda value: _("{seconds:.2f} s").format(seconds=value))
+        yield "  " + _("latency {change}").format(change=in_seconds)
+
+
+def _change(change: "Change", show: Callable[[float], str]) -> str:
+    text, size = f"{show(change.before)} → {show(change.after)}", abs(change.after - change.before)
+    if show(size) == show(0):
+        return text
+    return f"{text} ({'+' if change.after > change.before else '-'}{show(size)})"
+
+
+def _caveats(comparison: "Comparison") -> Iterator[str]:
+    pairing, then, now = comparison.pairing, comparison.before.start, comparison.after.start
+    left_out = (
+        (_("Left out, missing from the later run: {names}"), pairing.missing),
+        (_("Left out, missing from the earlier run: {names}"), pairing.added),
+        (_("Left out, edited between the runs: {names}"), pairing.edited),
+        (_("Agents left out, only in the earlier run: {names}"), comparison.missing_agents),
+        (_("Agents left out, only in the later run: {names}"), comparison.added_agents),
+    )
+    yield from (text.format(names=_names(names)) for text, names in left_out if names)
+    for earlier, later in pairing.agents.items():
+        if earlier != later:
+            yield _("Agent '{before}' is paired with '{after}'.").format(
+                before=earlier, after=later
+            )
+    if then.run == now.run:
+        yield _("These are the same run.")
+    if not _is_complete(comparison.before):
+        text = _("The earlier run is incomplete ({scored} of {total} results).")
+        yield text.format(scored=len(comparison.before.results), total=then.total)
+    if then.repeat != now.repeat:
+        text = ngettext(
+            "Attempts of a case went from {before} to {after}, so only the first is compared.",
+            "Attempts of a case went from {before} to {after}, so only the first {n} are compared.",
+            pairing.attempts,
+        )
+        yield text.format(before=then.repeat, after=now.repeat, n=pairing.attempts)
+    if then.fingerprint != now.fingerprint:
+        yield from _suite_changes(comparison)
+
+
+def _suite_changes(comparison: "Comparison") -> Iterator[str]:
+    """Say what is known of why the fingerprints differ: a run keeps one hash for all the parts."""
+    pairing = comparison.pairing
+    then, now = comparison.before.start.pass_rule, comparison.after.start.pass_rule
+    if then != now:
+        yield _("The pass rule changed.")
+    if then.min_attempts_passed != now.min_attempts_passed:
+        text = _("Both runs are held to the later one's min_attempts_passed, {share:g}.")
+        yield text.format(share=now.min_attempts_passed)
+    if then != now or pairing.missing or pairing.added or pairing.edited:
+        yield _("The suite changed. If its judge, skills or settings did too, they affect this.")
+    else:
+        yield _(
+            "The suite changed outside these cases (its judge, skills, settings or other cases), "
+            "so a difference may not be the agent's doing."
+        )
+
+
+def _verdict(comparison: "Comparison") -> Iterator[str]:
+    tests, inconclusive = comparison.tests, comparison.inconclusive
+    p_value = _p(comparison.p_value)
+    if comparison.regression:
+        yield _("Regression: the drop is beyond noise ({p}).").format(p=p_value)
+    elif inconclusive:
+        yield _("No verdict. {reason}").format(reason=inconclusive)
+        return
+    elif not any(test.broke > test.fixed for test in tests):
+        yield _("No drop in the cases that pass ({p}).").format(p=p_value)
+    elif any(test.smallest_drop for test in tests):
+        yield _("The drop is within noise ({p}): chance alone could give it.").format(p=p_value)
+    else:
+        yield _("There is a drop, and too few cases to tell it from noise ({p}).").format(p=p_value)
+    if inconclusive:
+        yield inconclusive
+    if len(tests) > 1:
+        text = _("Each of the {n} agents is tested on its own, at p ≤ {level:.2g}.")
+        yield text.format(n=len(tests), level=tests[0].level)
+    for test in sorted(tests, key=lambda test: test.p_value)[:_MOST_AGENTS]:
+        if len(tests) > 1:
+            text = _("{agent}: {broke} broke, {fixed} fixed ({p}).")
+            agent = excerpt(test.agent, _NAME_WIDTH)
+            yield text.format(agent=agent, broke=test.broke, fixed=test.fixed, p=_p(test.p_value))
+        yield from ("  " * (len(tests) > 1) + line for line in _sensitivity(test))
+    yield from _score_test(comparison)
+
+
+def _sensitivity(test: "AgentTest") -> Iterator[str]:
+    least = breaks_needed(0, test.level)
+    if test.smallest_drop is None:
+        text = _(
+            "Too few cases to show any drop: {least} must break, "
+            "and {passed} of {cases} passed before."
+        )
+        yield text.format(least=least, passed=test.passed_before, cases=test.cases)
+        return
+    text = _(
+        "The smallest drop that {cases} cases can show is {points:.3g} points: "
+        "{least} broken and none fixed."
+    )
+    yield text.format(cases=test.cases, points=100 * test.smallest_drop, least=least)
+    if test.fixed:
+        text = _("With {fixed} fixed, as here, {least} must break.")
+        yield text.format(fixed=test.fixed, least=breaks_needed(test.fixed, test.level))
+
+
+def _score_test(comparison: "Comparison") -> Iterator[str]:
+    """Report on the scores, where they say more than pass or fail already has."""
+    counted = (pair for pair in comparison.pairing.pairs if pair.counts)
+    if all(pair.score_change == pair.fixed - pair.broke for pair in counted):
+        return
+    if comparison.score_p_value <= LEVEL:
+        text = _("Scores fell beyond noise ({p}). Only pass or fail decides a regression.")
+    else:
+        text = _("Scores show no drop beyond noise ({p}).")
+    yield text.format(p=_p(comparison.score_p_value))
+    if drops := [drop for test in comparison.tests if (drop := test.smallest_score_drop)]:
+        yield _("These cases can show a drop in score of about {drop:.2g}.").format(drop=max(drops))
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3g}"
+
+
+def _names(names: Sequence[str]) -> str:
+    listed = ", ".join(excerpt(name, _NAME_WIDTH) for name in names[:_MOST_NAMES])
+    if (more := len(names) - _MOST_NAMES) > 0:
+        text = ngettext("{names} and {n} other", "{names} and {n} others", more)
+        return text.format(names=listed, n=more)
+    return listed

@@ -1,0 +1,138 @@
+"""Matching the cases of two runs. It keeps a few numbers for each case, never an answer."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import attrs
+
+import markscheme as ms
+
+
+@attrs.define
+class Attempts:
+    """Totals of one case's attempts on one agent in one run."""
+
+    fingerprint: str
+    scope: str
+    count: int = 0
+    passes: int = 0
+    errors: int = 0
+    score: float = 0.0
+    cost: float | None = 0.0
+    latency: float = 0.0
+    # Where in the run's results the first attempt of each status is.
+    places: dict[str, int] = attrs.field(factory=dict)
+
+    def add(self, place: int, result: ms.Result) -> None:
+        self.count += 1
+        self.passes += result.status == "pass"
+        self.errors += result.status == "error"
+        self.score += result.score or 0.0
+        self.cost = None if self.cost is None or result.cost is None else self.cost + result.cost
+        # The agent's own time, without the scorers'. One that never answered took the whole attempt.
+        times = [answer.duration for answer in result.answers]
+        self.latency += sum(times) if times else result.duration
+        self.places.setdefault(result.status, place)
+
+    def reaches(self, share: float) -> bool:
+        return round(self.passes / self.count, 12) >= share
+
+    def example(self, passed: bool) -> int:
+        """Return the place of an attempt that shows why the case passed, or why it didn't."""
+        status = "pass" if passed else self.scope if self.scope in self.places else "error"
+        return self.places[status]
+
+
+@attrs.frozen
+class Pair:
+    """One case on one agent, in both runs. `agent` is its name in the later one."""
+
+    case: str
+    agent: str
+    before: Attempts
+    after: Attempts
+    passed_before: bool
+    passed_after: bool
+
+    @property
+    def counts(self) -> bool:
+        """Whether it counts toward the tests, as it does toward the pass rule."""
+        return self.after.scope == "fail"
+
+    @property
+    def broke(self) -> bool:
+        return self.passed_before and not self.passed_after
+
+    @property
+    def fixed(self) -> bool:
+        return self.passed_after and not self.passed_before
+
+    @property
+    def score_change(self) -> float:
+        return (self.after.score - self.before.score) / self.after.count
+
+
+@attrs.frozen(kw_only=True)
+class Pairing:
+    """The pairs, and the IDs of the cases that have none on some agent.
+
+    `agents` maps each paired agent's earlier name to its later one. `attempts` is how many of each
+    case's attempts were used.
+    """
+
+    agents: Mapping[str, str]
+    attempts: int
+    pairs: Sequence[Pair] = attrs.field(repr=False)
+    missing: list[str]
+    added: list[str]
+    edited: list[str]
+
+
+def pair_runs(before: ms.Run, after: ms.Run) -> Pairing:
+    # Five attempts are harder to pass than one, so an unchanged agent would seem to have got worse
+    # unless both runs are held to the same number of attempts and the same share of them.
+    attempts = min(before.start.repeat, after.start.repeat)
+    share = after.start.pass_rule.min_attempts_passed
+    agents = _pair_agents(before.start, after.start)
+    earlier = _total_up(before, agents.keys(), attempts)
+    later = _total_up(after, set(agents.values()), attempts)
+    pairs, missing, added, edited = [], [], [], []
+    for (case, agent), then in earlier.items():
+        now = later.pop((case, agents[agent]), None)
+        if now is None or now.count < attempts:
+            missing.append(case)
+        elif then.count < attempts:
+            added.append(case)
+        elif then.fingerprint != now.fingerprint:
+            edited.append(case)
+        else:
+            passed = then.reaches(share), now.reaches(share)
+            pairs.append(Pair(case, agents[agent], then, now, *passed))
+    added += [case for case, _agent in later]
+    return Pairing(
+        agents=agents,
+        attempts=attempts,
+        pairs=pairs,
+        missing=list(dict.fromkeys(missing)),
+        added=list(dict.fromkeys(added)),
+        edited=list(dict.fromkeys(edited)),
+    )
+
+
+def _pair_agents(before: ms.RunStarted, after: ms.RunStarted) -> dict[str, str]:
+    if before.suite != after.suite:
+        return {}
+    if len(before.agents) == len(after.agents) == 1:  # two versions, or two models
+        return dict(zip(before.agents, after.agents, strict=True))
+    return {name: name for name in after.agents if name in before.agents}
+
+
+def _total_up(
+    run: ms.Run, agents: Collection[str], attempts: int
+) -> dict[tuple[str, str], Attempts]:
+    totals: dict[tuple[str, str], Attempts] = {}
+    for place, result in enumerate(run.results if agents else ()):
+        if result.agent in agents and result.attempt <= attempts:
+            if (key := (result.case, result.agent)) not in totals:
+                totals[key] = Attempts(result.fingerprint, result.scope)
+            totals[key].add(place, result)
+    return totals
