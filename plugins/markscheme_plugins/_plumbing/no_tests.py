@@ -18,13 +18,16 @@ _Signs = tuple[tuple[bytes, bytes], ...]
 _PYTEST_END = rb"(?:, \d+ [a-z ]{1,30}){0,12} in [\d.]+(?:s| seconds)"
 _RAN: _Signs = (
     # pytest's summary, and its progress, which is all that -qq prints
-    (b"passed", rb"passed" + _PYTEST_END),
-    (b"failed", rb"failed" + _PYTEST_END),
-    (b" error", rb" errors?" + _PYTEST_END),
+    (b"passed", rb"passed(?:(?<=\d passed)|(?<=\d xpassed))" + _PYTEST_END),
+    (b"failed", rb"failed(?:(?<=\d failed)|(?<=\d xfailed))" + _PYTEST_END),
+    (b" error", rb" error(?<=\d error)s?" + _PYTEST_END),
     (b"[100%]", rb"\n[sxXFE]*\.[.sxXFE]* +\[100%\]"),
     # unittest's progress: its count of skips takes in subtests and classes, and so can mislead
     (b"\nRan ", rb"\.s{0,400}\n-{70}\nRan [1-9]"),
     (b" ... ok\n", rb" \.\.\. ok\n"),
+    # go test -json, whose packages interleave, and benchmarks
+    (b'"Action":"', rb'"Action":"(?:fail"|pass","Package":"[^"]*","Test":)'),
+    (b" ns/op", rb" ns/op(?<=\d ns/op)"),
     # cargo test
     (b"test result: ", rb"test result: \w+\. (?!0 passed; 0 failed; \d+ ignored; 0 measured)\d"),
     # jest and vitest
@@ -43,13 +46,15 @@ _NONE: _Signs = (
         (
             word,
             rb"\n(?:=+ )?(?:no tests ran|\d+ (?:skipped|deselected|warnings?))"
-            rb"(?:, \d+ (?:deselected|warnings?))* in [\d.]+(?:s| seconds)(?: \(.{7,20}\))?(?: =+)?\n",
+            rb"(?:, \d+ (?:deselected|warnings?))* in [\d.]+(?:s| seconds)"
+            rb"(?: \(.{7,20}\))?(?: =+)?\n",
         )
         for word in (b"no tests ran in ", b" skipped in ", b" deselected in ", b" warning")
     ),
-    # go test, in a package with no test file
-    (b"[no test files]", rb'(?:\n|"Output":")\?   (?:\t|\\t)\S+\s?\[no test files\]'),
-    (b"coverage: 0.0%", rb'(?:\n\t|"Output":"\\t)\S+\s{0,2}coverage: 0\.0% of statements'),
+    # go test: a package with no test file, or under -json any package's end
+    (b"[no test files]", rb"\n\?   \t\S+\t\[no test files\]\n"),
+    (b"coverage: 0.0%", rb"\n\t\S+\t\tcoverage: 0\.0% of statements\n"),
+    (b'"Action":"', rb'"Action":"(?:pass|skip)","Package":"[^"]*","Elapsed":'),
     # cargo test
     (b"test result: ", rb"\ntest result: ok\. 0 passed; 0 failed; \d+ ignored; 0 measured; "),
     # jest
@@ -75,9 +80,8 @@ _SWIFT_NONE: _Signs = (
 _XCODE_NONE = (b"Executed 0 tests", b"Test run with 0 tests")
 
 _UNITTEST_END = rb"\nRan (\d{1,9}) tests? in [\d.]+s\n\n(OK|FAILED|NO TESTS RAN)(?: \((.*)\))?\n"
-# The tabs are escaped under -json.
-_GO_PACKAGE_END = rb'(?:\n|"Output":")(ok  |FAIL)(?:\t|\\t)(.*)'
-_GO_WARNING, _GO_PASS, _GO_SKIP = b"testing: warning: no tests to run", b"--- PASS: ", b"--- SKIP: "
+_GO_PACKAGE_END = rb"\n(ok  |FAIL)\t(.*)"
+_GO_WARNING = b"\ntesting: warning: no tests to run\n"
 
 
 class NoTests:
@@ -89,7 +93,8 @@ class NoTests:
         self._none_signs = _NONE if "xcodebuild" in command else _NONE + _SWIFT_NONE
         self._unread = bytearray()
         self._overlap = b"\n"
-        self._go_marks: set[bytes] = set()
+        # What the lines of the Go package being read say so far, if anything.
+        self._go_ran: bool | None = None
         self._ran = self._none = self._filter_missed = False
 
     def feed(self, chunk: bytes) -> None:
@@ -109,8 +114,8 @@ class NoTests:
         if self._unread:
             self._read(bytes(self._unread) + b"\n")
             self._unread.clear()
-        if self._go_marks & {_GO_WARNING, _GO_PASS}:  # a test binary, run without `go test`
-            self._end_go_package(empty=False)
+        if self._go_ran is not None:  # a test binary, run without `go test`
+            self._note(ran=self._go_ran)
         return self._filter_missed or (self._none and not self._ran)
 
     def _read(self, lines: bytes) -> None:
@@ -137,24 +142,25 @@ class NoTests:
             self._note(ran=verdict == b"FAILED" or int(count) > skipped)
 
     def _read_go(self, text: bytes) -> None:
-        """A package's `ok` means that tests ran, unless the lines before it said otherwise."""
+        """A package's `ok` means that tests ran, unless it or the lines before it say otherwise."""
         start = 0
-        if b"ok  " in text or b"FAIL" in text:
+        if b"ok  \t" in text or b"FAIL\t" in text:
             for end in re.finditer(_GO_PACKAGE_END, text):
-                self._mark_go(text[start : end.start()])
-                self._ran |= end[1] == b"FAIL"
-                self._end_go_package(empty=b"[no tests to run]" in end[2])
+                self._read_go_package(text[start : end.start() + 1])
+                ran = b"[no tests to run]" not in end[2] if self._go_ran is None else self._go_ran
+                self._note(ran=ran or end[1] == b"FAIL")
+                self._go_ran, start = None, end.end()
                 if self._ran:
                     return
-                start = end.end()
-        self._mark_go(text[start:])
+        self._read_go_package(text[start:])
 
-    def _mark_go(self, text: bytes) -> None:
-        self._go_marks.update(mark for mark in (_GO_WARNING, _GO_PASS, _GO_SKIP) if mark in text)
-
-    def _end_go_package(self, *, empty: bool) -> None:
-        self._note(ran=not (empty or _GO_WARNING in self._go_marks or self._go_marks == {_GO_SKIP}))
-        self._go_marks.clear()
+    def _read_go_package(self, text: bytes) -> None:
+        # Go warns last, even after a test whose subtests were all filtered out has passed.
+        passed, warned = text.rfind(b"--- PASS: "), text.rfind(_GO_WARNING)
+        if passed != warned:
+            self._go_ran = passed > warned
+        elif self._go_ran is None and b"\n--- SKIP: " in text:
+            self._go_ran = False
 
     def _note(self, *, ran: bool) -> None:
         self._ran |= ran

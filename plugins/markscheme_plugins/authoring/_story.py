@@ -30,7 +30,8 @@ _CONTRACT_PART = re.compile(
     r"(?: ?\([^)]*\))?[*_]*(?:\s*$|\s*:[*_]*\s*(?P<text>.*))",
     re.IGNORECASE,
 )
-_OTHER_PART = re.compile(r"#+ .*|(?:[-*+] )?\*\*[^*]+(?::\*\*|\*\*:?)|\w[\w -]*:")
+_PLAIN_CAPTION = re.compile(r"\*\*[^*]+(?::\*\*|\*\*:|\*\*$)|\w[\w -]*:$")
+_ITEM_CAPTION = re.compile(rf"[-*+] (?:{_PLAIN_CAPTION.pattern})")
 
 
 @attrs.frozen
@@ -68,7 +69,7 @@ def read_story(path: Path, kernel: ms.Kernel) -> Story:
         located = [attrs.evolve(problem, file=file) for problem in problems]
         message = _("{file} can't be read as a story.").format(file=file)
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message, located)
-    return Story(*number, _title(outline), criteria, **_contract(outline))
+    return Story(*number, _title(outline), criteria, *_contract(outline))
 
 
 def story_number(outline: Outline, problems: list[ms.Problem]) -> tuple[str, str] | None:
@@ -142,18 +143,20 @@ def _criteria(outline: Outline, problems: list[ms.Problem]) -> tuple[Criterion, 
     return tuple(criteria.values())
 
 
-def _contract(outline: Outline) -> dict[str, tuple[str, ...]]:
+def _contract(outline: Outline) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Points under no caption are invariants. Those under another caption are left out."""
     found: dict[str, list[str]] = {"invariants": [], "edge_cases": []}
     for section in outline.named(r"behaviou?r(?:al)? contract")[:1]:
         # The lines under each caption, and the text on the caption's own line.
         parts: list[tuple[str | None, str, list[int]]] = [("invariants", "", [])]
+        current = ""
         for index in range(section.body, section.end):
             line = "" if index in outline.fenced else outline.lines[index].rstrip()
             if caption := _CONTRACT_PART.fullmatch(line):
                 kind = "invariants" if caption["invariants"] else "edge_cases"
                 parts.append((kind, caption["text"] or "", []))
-            elif _OTHER_PART.fullmatch(line):
+                current = line
+            elif _is_other_caption(line, current):
                 parts.append((None, "", []))
             else:
                 parts[-1][2].append(index)
@@ -164,4 +167,17 @@ def _contract(outline: Outline) -> dict[str, tuple[str, ...]]:
                 inline = " ".join(filter(None, [inline, *prose]))
             if name:
                 found[name] += filter(None, [inline, *points])
-    return {name: tuple(points) for name, points in found.items()}
+    return tuple(found["invariants"]), tuple(found["edge_cases"])
+
+
+def _is_other_caption(line: str, current: str) -> bool:
+    """Whether the line is the caption's equal or better. A lesser one is a point below it."""
+    if current.startswith("#"):
+        return _is_heading_up_to(line, level=len(current) - len(current.lstrip("#")))
+    if current.lstrip().startswith(("- ", "* ", "+ ")) and _ITEM_CAPTION.match(line):
+        return True
+    return _is_heading_up_to(line, level=6) or bool(_PLAIN_CAPTION.match(line))
+
+
+def _is_heading_up_to(line: str, level: int) -> bool:
+    return bool(re.match(rf"#{{1,{level}}} ", line))

@@ -60,3 +60,14 @@ def test_nothing_is_overwritten_or_hidden(workspace, name, config):
     assert (starter.written, starter.model) == ([".agents/evals/starter.md"], "lab/mine")
     assert write_starter(workspace.path).written == []
     assert {file: (workspace.path / file).read_text() for file in mine} == mine
+
+
+def test_init_net_writes_only_the_guide_and_only_once(workspace):
+    guide = workspace.path / "docs/evals/README.md"
+    assert "Next: markscheme net" in workspace.cli("init", "--net").stdout
+    assert [path for path in workspace.path.rglob("*") if path.is_file()] == [guide]
+    assert "### EVAL {epic}.{story}-{n}" in guide.read_text()
+    guide.write_text("Mine.")
+    again = workspace.json("init", "--net")
+    assert again == {"written": [], "kept": ["docs/evals/README.md"], "model": None}
+    assert guide.read_text() == "Mine."

@@ -10,7 +10,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-__all__ = ["Starter", "write_starter"]
+__all__ = ["Starter", "write_net_starter", "write_starter"]
 
 _DEMO_PLUGIN = "demo_backend.py"
 _LOCAL_CHAT = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -70,10 +70,24 @@ def write_starter(folder: str | os.PathLike[str] = ".") -> Starter:
         for name, text in wanted.items():
             (written if _create(root / name, text) else kept).append(name)
     except OSError as error:
-        message = _("Can't write {path}: {reason}.")
-        text = message.format(path=error.filename, reason=error.strerror)
-        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text) from None
+        raise _unwritable(error) from None
     return Starter(written, kept, setup.model, setup.note)
+
+
+def write_net_starter(folder: str | os.PathLike[str] = ".") -> Starter:
+    """Write the guide to command cases, unless there is one. They need no agent and no model."""
+    name = "docs/evals/README.md"
+    try:
+        created = _create(Path(folder, name), _template("net.md"))
+    except OSError as error:
+        raise _unwritable(error) from None
+    note = _("Add cases beside it, in a file such as docs/evals/epic-1.md.")
+    return Starter([name] if created else [], [] if created else [name], None, note)
+
+
+def _unwritable(error: OSError) -> ms.MarkschemeError:
+    message = _("Can't write {path}: {reason}.").format(path=error.filename, reason=error.strerror)
+    return ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
 
 
 def _as_configured(config: ms.Config) -> _Setup:
