@@ -1,0 +1,139 @@
+"""`markscheme net`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..analysis import net as command_net
+from ..recorders.jsonl import LogFile
+from . import _options
+from ._reports import Reports
+from ._signals import INTERRUPTED, stop_on_signal
+from ._terminal import err, out
+
+
+def net(
+    context: typer.Context,
+    epics: Annotated[
+        list[str] | None,
+        typer.Option("--epic", metavar="N", help=_("Only epic-N.md. Repeatable.")),
+    ] = None,
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("--file", metavar="PATH", help=_("Only this file. Repeatable.")),
+    ] = None,
+    directory: Annotated[
+        Path | None, typer.Option("--dir", metavar="PATH", help=_("In place of docs/evals."))
+    ] = None,
+    prefixes: Annotated[
+        list[str] | None,
+        typer.Option("--case", metavar="PREFIX", help=_("Only IDs that start so. Repeatable.")),
+    ] = None,
+    only_list: Annotated[
+        bool, typer.Option("--list", help=_("Print the cases, and run nothing."))
+    ] = False,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", "-q", help=_("Print only failures and the last line."))
+    ] = False,
+    judge: Annotated[
+        bool, typer.Option("--judge", help=_("Run the judge cases too. They cost tokens."))
+    ] = False,
+    jobs: Annotated[
+        int, typer.Option("--concurrency", "-j", metavar="N", min=1, help=_("Commands at a time."))
+    ] = 1,
+    timeout: Annotated[
+        float | None,
+        typer.Option("--timeout", metavar="SECONDS", help=_("A time limit for each command.")),
+    ] = None,
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help=_("Exit 0 even if no case ran."))
+    ] = False,
+    as_json: _options.Json = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", metavar="FILE", help=_("Write the log there too."))
+    ] = None,
+    junit: _options.Junit = None,
+    markdown: _options.Markdown = None,
+) -> None:
+    """Run the command cases in docs/evals."""
+    kernel: ms.Kernel = context.obj
+
+    def select() -> command_net.Selection:
+        selection = command_net.select(
+            kernel,
+            epics=epics or (),
+            files=files or (),
+            directory=directory,
+            prefixes=prefixes or (),
+        )
+        for warning in selection.warnings:
+            _warn(warning, kernel)
+        return selection
+
+    if only_list:
+        _list(select(), kernel, as_json)
+        return
+    with Reports(kernel, junit, markdown, keep=[output, *(files or ())]) as reports:
+        selection = select()
+        with stop_on_signal() as stop:
+            report = command_net.run(
+                kernel,
+                selection,
+                judge=judge,
+                jobs=jobs,
+                timeout=timeout,
+                allow_empty=allow_empty,
+                quiet=quiet or as_json,
+                out=(lambda lines: None) if as_json else out.write,
+                err=err.write,
+                recorders=[LogFile(output)] if output else [],
+                stop=stop,
+            )
+        reports.runs.append(report.run)
+    _conclude(report, quiet, as_json)
+    if report.run.status == "stopped":
+        raise typer.Exit(INTERRUPTED)
+    raise typer.Exit(0 if report.run.status == "passed" else 1 if report.regressions else 2)
+
+
+def _conclude(report: command_net.Report, quiet: bool, as_json: bool) -> None:
+    run = report.run
+    if run.error:
+        err.line(run.error.message, "red")
+    elif run.status == "stopped":
+        err.line(_("Interrupted. The cases that didn't finish count as regressions."), "yellow")
+    if as_json:
+        from ._printer import print_run_json
+
+        print_run_json(run)
+        return
+    if report.disabled and not quiet:
+        out.line(f"-- {report.disabled} disabled case(s) skipped")
+    # A run that broke off after its last case would otherwise end on a green line.
+    if run.status == "passed" or report.regressions or not run.start.total:
+        out.line(report.last_line)
+
+
+def _list(selection: command_net.Selection, kernel: ms.Kernel, as_json: bool) -> None:
+    listed = []
+    for block, warning in command_net.list_cases(selection):
+        listed.append(kernel.mask(block))
+        if warning:
+            _warn(warning, kernel)
+    if as_json:
+        out.json(ms.to_data(listed))
+        return
+    for block in listed:
+        state = "enabled" if block.enabled else "disabled"
+        out.line(f"{block.id} [{block.type}, {state}] {block.title}".rstrip())
+        for name in ("target", "rubric") if block.type == "judge" else ("run", "expect"):
+            if value := getattr(block, name):
+                out.line(f"   {name}: {value}".replace("\n", "\n           "))
+
+
+def _warn(warning: ms.Problem, kernel: ms.Kernel) -> None:
+    err.line(_("warning: {warning}").format(warning=kernel.mask(warning)), "yellow")
