@@ -65,9 +65,8 @@ class Confusion:
             low, high = ms.wilson_interval(missed, total)
             below.append(high - missed / total)
             above.append(missed / total - low)
-        return max(0.0, accuracy - math.hypot(*below) / 2), min(
-            1.0, accuracy + math.hypot(*above) / 2
-        )
+        low, high = accuracy - math.hypot(*below) / 2, accuracy + math.hypot(*above) / 2
+        return max(0.0, low), min(1.0, high)
 
     @property
     def kappa(self) -> float | None:

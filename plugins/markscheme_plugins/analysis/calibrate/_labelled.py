@@ -1,20 +1,23 @@
 """Reading a file of labelled answers."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import attrs
 
 import markscheme as ms
 from markscheme.messages import _, ngettext
 
-from ..._plumbing.records import RecordFile, Sheet, read_records
+from ..._plumbing.records import Record, RecordFile, Sheet, read_records
 from ..._plumbing.spelt_json import as_text
 from ...formats._columns import Header, fold_title, read_header
 
 COLUMNS = ("id", "prompt", "expected", "answer", "label")
 _TITLES: dict[str, Sequence[str]] = {column: (column,) for column in COLUMNS}
 _TITLES["expected"] = ("expected", "expected answer", "expected output")
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 _CORRECT = ("true", "t", "1", "1.0", "1,0", "yes", "y", "pass", "passed", "correct", "right")
 _WRONG = ("false", "f", "0", "0.0", "0,0", "no", "n", "fail", "failed", "incorrect", "wrong")
 _LABELS = dict.fromkeys(_CORRECT, True) | dict.fromkeys(_WRONG, False)
@@ -63,7 +66,8 @@ def read_labelled(path: Path, kernel: ms.Kernel) -> Labelled:
             headers[record.names] = _read_titles(record.names, file, record.line)
         if (header := headers[record.names]).problems:
             continue
-        cells = {name: as_text(record.values[at]) for name, at in header.places.items()}
+        values = _as_written(record, file)
+        cells = {name: as_text(values[at]) for name, at in header.places.items()}
         if not (written := cells.get("label", "").strip()):
             unlabelled += 1
         elif (label := _LABELS.get(written.casefold())) is None:
@@ -97,6 +101,15 @@ def _read_titles(names: Sequence[str], file: RecordFile, line: int) -> Header:
     for problem in header.problems:
         file.report(problem, line)
     return header
+
+
+def _as_written(record: Record, file: RecordFile) -> Sequence[Any]:
+    """Put back a cell's CRs, unless the row ends in one: then an editor made them, not an agent."""
+    text = file.text[record.start : record.end]
+    if not isinstance(file, Sheet) or "\r" not in text or not re.search(r"[^\r]\n\Z", text):
+        return record.values
+    breaks = iter(_LINE_BREAK.findall(text))
+    return [_LINE_BREAK.sub(lambda _found: next(breaks), cell) for cell in record.values]
 
 
 def _unknown_label(shown: str) -> ms.Problem:

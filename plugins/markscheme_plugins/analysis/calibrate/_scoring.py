@@ -38,6 +38,9 @@ def refuse_problems(kernel: ms.Kernel, data: Labelled, checks: Sequence[ms.Check
         if faults := [problem for problem in kernel.check(suite) if problem.case is None]:
             message = _("The scorer '{name}' can't be used.").format(name=check.scorer)
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, kernel.mask(message), faults)
+        if getattr(kernel.scorer(check), "needs_attempt", False):
+            message = _("The scorer '{name}' needs a real attempt, and a row holds only text.")
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(name=check.scorer))
     for check in checks:
         cases = [_case(row, check) for row in data.rows]
         found += kernel.check(attrs.evolve(_SUITE, cases=cases))
@@ -82,10 +85,8 @@ class _Marker:
         self.marks: list[Mark] = []
 
     async def start(self, row: Row) -> None:
-        scorer = self._context.kernel.scorer(self._check)
         try:
-            if hasattr(scorer, "prepare"):
-                await self._context.call(scorer.prepare, attrs.evolve(self._context, suite=_SUITE))
+            await self._prepare(attrs.evolve(self._context, suite=_SUITE))
         except Exception as error:
             raise self._not_runnable(ms.describe_error(error)) from None
         await self.work(iter([row]))
@@ -97,6 +98,18 @@ class _Marker:
             self.marks.append(await self._mark(row))
             self._on_scored()
             await asyncio.sleep(0)  # a scorer that never waits must still be cancellable
+
+    async def _prepare(self, context: ms.Context) -> None:
+        """Load models here, as a run does, so that a download is under no row's deadline."""
+        kernel = context.kernel
+        scorer = kernel.scorer(self._check)
+        for attribute, use in (("chat_model", "chat"), ("embedding_model", "embed")):
+            reference = getattr(scorer, attribute, None)
+            name, _slash, model = (kernel.model(reference or "") or "").partition("/")
+            if model and hasattr(backend := kernel.backend(name), "prepare"):
+                await context.call(backend.prepare, model, use, context)
+        if hasattr(scorer, "prepare"):
+            await context.call(scorer.prepare, context)
 
     async def _mark(self, row: Row) -> Mark:
         if self._fatal:
