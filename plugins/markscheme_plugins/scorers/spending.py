@@ -1,7 +1,7 @@
 """The `max_latency` and `max_cost` scorers."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 
@@ -12,6 +12,8 @@ from markscheme.messages import _
 @attrs.frozen(kw_only=True)
 class MaxLatency:
     """1 when the agent answered within `limit` seconds."""
+
+    needs_attempt: ClassVar[bool] = True
 
     limit: float = attrs.field()
 
@@ -28,6 +30,8 @@ class MaxLatency:
 @attrs.frozen(kw_only=True)
 class MaxCost:
     """1 when the agent's answer cost at most `limit` USD. An unknown cost is an error."""
+
+    needs_attempt: ClassVar[bool] = True
 
     limit: float = attrs.field()
 
