@@ -1,0 +1,64 @@
+"""The `meaning` scorer."""
+
+from typing import ClassVar
+
+import attrs
+from attrs.validators import min_len, optional
+
+import markscheme as ms
+
+DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+
+
+@attrs.frozen(kw_only=True)
+class MeaningSettings:
+    """The `[meaning]` section. A scorer inherits these as options, which then come first."""
+
+    reads_settings: ClassVar[tuple[str, ...]] = ("meaning",)
+
+    model: str | None = attrs.field(default=None, validator=optional(min_len(1)))
+
+    async def prepare(self, context: ms.Context) -> None:
+        from ._nli import nli_of
+
+        await nli_of(context.kernel).load(self.model_name(context.kernel), context)
+
+    def model_name(self, kernel: ms.Kernel) -> str:
+        section = kernel.setting("meaning") or MeaningSettings()
+        return self.model or section.model or DEFAULT_MODEL
+
+
+@attrs.frozen(kw_only=True)
+class Meaning(MeaningSettings):
+    """Whether the answer states all that was expected, as a local NLI model reads it."""
+
+    default_threshold: ClassVar[float] = 0.8
+    needs_expected: ClassVar[bool] = True
+
+    async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        from .._masked import shown
+        from ._claims import claims_of
+        from ._nli import nli_of
+        from ._screen import Texts, screen
+        from ._weigh import weigh
+
+        kernel = context.kernel
+        # Masked before they are cut into passages: half a secret matches no pattern.
+        prompt, expected = kernel.mask(case.prompt), kernel.mask(case.expected)
+        found = await context.call(screen, prompt, expected, answer.text)
+        if isinstance(found, Texts):
+            claims = await context.call(claims_of, found)
+            pairs = list(dict.fromkeys(pair for claim in claims for pair in claim.pairs))
+            relations = await nli_of(kernel).relate(pairs, self.model_name(kernel), context)
+            found = weigh(claims, dict(zip(pairs, relations, strict=True)))
+        return ms.Score(found.value, found.reason.format(text=shown(found.text, context)))
+
+
+@ms.hookimpl
+def markscheme_scorers() -> dict[str, type]:
+    return {"meaning": Meaning}
+
+
+@ms.hookimpl
+def markscheme_settings() -> dict[str, type]:
+    return {"meaning": MeaningSettings}

@@ -1,0 +1,93 @@
+"""What the words alone decide, with no call to the model."""
+
+from collections.abc import Iterator
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from . import _evasion, _text
+from ._finding import Finding
+from ._quantities import quantities
+from ._words import key_words, news, recall, says_yes_or_no
+
+_MOST_CHARACTERS = 20_000
+_WRONG = 0.1
+_EVASIVE = 0.3
+
+
+@attrs.frozen
+class Texts:
+    """A case's texts, tidied. `said` holds the answer's sentences."""
+
+    question: str
+    expected: str
+    answer: str
+    said: list[str]
+
+
+def screen(prompt: str, expected: str, answer: str) -> Finding | Texts:
+    """Return what settles the matter, or else the texts for the model to read."""
+    answer = ms.strip_reasoning(answer).strip()
+    if not answer:
+        return Finding(0.0, _("The answer is empty."))
+    if answer.split() == expected.split():
+        return Finding(1.0, _("The answer is the expected one."))
+    # A repeated prompt says nothing, even if it holds the expected answer.
+    if answer.startswith(prompt.strip()) and len(prompt.split()) > 2:
+        echoed = not expected.startswith(prompt.strip())
+        answer = answer.removeprefix(prompt.strip()) if echoed else answer
+    if not answer or _letters(answer) == _letters(prompt) != _letters(expected):
+        return Finding(0.0, _("The answer only repeats the prompt."))
+    _check_length(expected, answer)
+    expected, answer = _text.tidy(expected) or expected, _text.tidy(answer)
+    if not any(map(str.isalnum, answer)):
+        return Finding(0.0, _("The answer has no words."))
+    texts = Texts(_text.question_in(prompt), expected, answer, _text.sentences(answer))
+    return next(_faults(texts), texts)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _check_length(expected: str, answer: str) -> None:
+    if (length := max(len(expected), len(answer))) > _MOST_CHARACTERS:
+        message = _(
+            "The text has {length:,} characters, and 'meaning' reads {limit:,} at most. "
+            "Use another scorer for texts this long."
+        )
+        raise ms.AttemptError("limit", message.format(length=length, limit=_MOST_CHARACTERS))
+
+
+def _faults(texts: Texts) -> Iterator[Finding]:
+    question, expected, answer = texts.question, texts.expected, texts.answer
+    if plea := _evasion.plea(answer, expected):
+        yield Finding(0.0, _('The answer speaks to its grader: "{text}".'), plea)
+    given, added = key_words(answer), news(expected, question)
+    share = recall(added or key_words(expected), given)
+    if share < 1 and (refusal := _evasion.refusal(answer, expected)):
+        yield Finding(0.0, _('The answer declines: "{text}".'), refusal)
+    yield from _wrong_numbers(texts)
+    for reason, text in _evasion.evasions(texts.said, expected, question):
+        yield Finding(_EVASIVE, reason, text)
+    # The model would find the expected answer in the question, whatever the answer is.
+    if key_words(expected) and not (added or share or says_yes_or_no(answer)):
+        yield Finding(_WRONG, _('The answer does not state "{text}".'), expected)
+
+
+def _wrong_numbers(texts: Texts) -> Iterator[Finding]:
+    wanted, given, asked = map(quantities, (texts.expected, texts.answer, texts.question))
+    others = [q for q in given if not any(map(q.agrees_with, wanted + asked))]
+    for quantity in wanted:
+        if any(map(quantity.agrees_with, given + asked)):
+            continue
+        if others:
+            rival = min(
+                others, key=lambda q: (q.number != quantity.number, q.kind != quantity.kind)
+            )
+            reason = _('The answer has {found} where "{{text}}" was expected.')
+            yield Finding(_WRONG, reason.format(found=f'"{rival.text}"'), quantity.text)
+        elif quantity.number != 1:  # "a month" is one month
+            yield Finding(_WRONG, _('The answer leaves out "{text}".'), quantity.text)
