@@ -10,6 +10,7 @@ import markscheme as ms
 
 from ..._plumbing.wording import Causes
 from ._confusion import Confusion, Interval
+from ._labelled import Row
 from ._scoring import Mark, total_cost
 from ._threshold import TunedThreshold, cross_validate
 
@@ -17,15 +18,9 @@ _WORST_OF_EACH_KIND = 5
 
 
 @attrs.frozen(kw_only=True)
-class Disagreement:
+class Disagreement(Row):
     """A row that was misjudged: a false fail if `label` is true, else a false pass."""
 
-    line: int
-    id: str
-    prompt: str
-    expected: str
-    answer: str
-    label: bool
     value: float
     reason: str
 
