@@ -32,10 +32,10 @@ from ._function import FunctionRunner
 from ._hookspecs import hookimpl, hookspec
 from ._json import find_json, strip_reasoning
 from ._kernel import Kernel
+from ._rates import wilson_interval
 from ._registry import Plugin
 from ._request import RunOptions
 from ._result import CheckResult, Fault, Job, Result
-from ._rule import wilson_interval
 from ._run import Run
 from ._suite import Case, Check, PassRule, Suite, Turn
 

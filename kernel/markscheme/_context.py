@@ -13,6 +13,7 @@ from ._answer import Answer, Score
 from ._chat import ChatReply, ChatRequest, EmbedRequest, Message, Usage
 from ._data import as_tuple
 from ._errors import AttemptError
+from ._events import RunStarted
 from ._filters import Filtered
 from ._lifetime import Lifetime
 from ._models import Meter, call_model
@@ -32,12 +33,12 @@ Per = Literal["run", "attempt"]
 class Context:
     """Model calls, other scorers, filters, and what is shared within a run.
 
-    `suite` (without its cases) and `run` (the ID) are None outside a run.
+    `suite` (without its cases) and `start` (the run's first event) are None outside a run.
     """
 
     kernel: "Kernel"
     suite: Suite | None
-    run: str | None
+    start: RunStarted | None
     _run_lifetime: Lifetime
     _attempt_lifetime: Lifetime
     # Set for the agent under test: its calls are limited, and go out as written.
@@ -139,7 +140,9 @@ class Context:
         self, meter: Meter, lifetime: Lifetime | None = None, call_limit: int | None = None
     ) -> "Context":
         lifetimes = (self._run_lifetime, lifetime or self._attempt_lifetime)
-        return Context(self.kernel, self.suite, self.run, *lifetimes, call_limit, meter, self._loop)
+        return Context(
+            self.kernel, self.suite, self.start, *lifetimes, call_limit, meter, self._loop
+        )
 
 
 @attrs.frozen

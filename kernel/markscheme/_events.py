@@ -56,7 +56,11 @@ class ResultScored:
 
 @attrs.frozen(kw_only=True)
 class Outcome:
-    """How one agent did on the `fail`-scoped cases. `reasons` says what it fell short of."""
+    """How one agent did on the `fail`-scoped cases. `reasons` says what it fell short of.
+
+    `tags` has each tag's cases passed and cases. With repeats, item c of `cases_by_passes` counts
+    the cases with c passing attempts, and `flaky` names those, of any scope, that did both.
+    """
 
     agent: str
     passed: bool
@@ -65,6 +69,9 @@ class Outcome:
     cases_passed: int
     cost: float | None
     reasons: Sequence[str] = many()
+    tags: Mapping[str, Sequence[int]] = attrs.field(factory=dict)
+    cases_by_passes: Sequence[int] = many()
+    flaky: Sequence[str] = many()
 
 
 @attrs.frozen(kw_only=True)

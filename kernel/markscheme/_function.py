@@ -27,7 +27,7 @@ class FunctionRunner:
 
     function: Callable[..., Any]
 
-    def revision(self, agent: Agent, kernel: object) -> str | None:
+    def code_fingerprint(self, agent: Agent, kernel: object) -> str | None:
         """The function's own source. What it calls is out of sight."""
         try:
             return inspect.getsource(self.function)

@@ -5,9 +5,11 @@ import re
 from typing import Any, NoReturn
 
 _OPENING = re.compile(r"[{\[]")
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[][{}]')
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>", re.IGNORECASE)
 # Each failed parse costs a pass over the text, so a flood of brackets must not get many.
 _MOST_FAILURES = 1000
+_LONGEST_BROKEN_VALUE = 5000
 
 
 def find_json(text: str) -> list[Any]:
@@ -32,7 +34,8 @@ def find_json(text: str) -> list[Any]:
             # Go on after the fault, so that a piece of a broken value isn't taken for a whole one.
             if error.msg.startswith("Unterminated string"):
                 break
-            position, failures = max(error.pos, opening.end()), failures + 1
+            position = max(error.pos, _closed_at(answer, opening.start()) or opening.end())
+            failures += 1
         except (ValueError, RecursionError):
             return []
     return found
@@ -44,6 +47,16 @@ def strip_reasoning(text: str) -> str:
         return text
     closing = re.search(f"</{opening[1]}>", text, re.IGNORECASE)
     return text[closing.end() :].lstrip() if closing else ""
+
+
+def _closed_at(text: str, start: int) -> int | None:
+    """Return where the bracket at `start` is closed, if that is soon."""
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text, start, start + _LONGEST_BROKEN_VALUE):
+        depth += (token[0] in "{[") - (token[0] in "}]")
+        if not depth:
+            return token.end()
+    return None
 
 
 def _refuse_constant(name: str) -> NoReturn:

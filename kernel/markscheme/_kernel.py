@@ -34,6 +34,7 @@ from ._lifetime import Lifetime
 from ._loop import RunLoop
 from ._models import ModelDirectory
 from ._plan import Plan, make_plan, suite_fingerprint
+from ._prepare import prepare, refuse_problems
 from ._registry import Plugin, Registry
 from ._request import RunOptions
 from ._result import Fault, Job, Result
@@ -117,6 +118,11 @@ class Kernel:
             async with self._context(job.suite, None) as context:
                 return await Attempt(job, context).run()
         return await Attempt(job, attrs.evolve(context, suite=job.suite)).run()
+
+    async def prepare(self, suite: Suite, context: Context) -> None:
+        """Ready a suite's scorers and their models for `attempt`, or refuse it as a run would."""
+        await call(refuse_problems, self, suite)
+        await prepare(suite, suite.cases, (), None, context)
 
     def context(self) -> AbstractAsyncContextManager[Context]:
         """Open a context outside any run, with the same masking, retries and cost."""
@@ -229,6 +235,10 @@ class Kernel:
             ]
             raise MarkschemeError(INVALID_ARGUMENT, message, problems) from None
 
+    def model(self, reference: str) -> str | None:
+        """Return the BACKEND/NAME that a role stands for, or `reference` if it is no role."""
+        return self._models.name(reference)
+
     def backend(self, name: str) -> Any:
         """Return the backend that a model's name starts with, with its options."""
         return self._models.backend(name)
@@ -296,10 +306,12 @@ class Kernel:
             return None
 
     @asynccontextmanager
-    async def _context(self, suite: Suite | None, run: str | None) -> AsyncIterator[Context]:
+    async def _context(
+        self, suite: Suite | None, start: RunStarted | None
+    ) -> AsyncIterator[Context]:
         lifetime = Lifetime(self.notify)
         try:
-            yield Context(self, suite, run, lifetime, lifetime)
+            yield Context(self, suite, start, lifetime, lifetime)
         finally:
             await lifetime.close()
 

@@ -62,7 +62,7 @@ class RunLoop:
     async def _drive(self) -> None:
         plan = self._plan
         try:
-            async with self._kernel._context(plan.suite, plan.start.run) as context:
+            async with self._kernel._context(plan.suite, plan.start) as context:
                 await self._supervise([plan.prepare(context)], math.inf)
                 began, jobs = time.perf_counter(), plan.jobs()
                 try:

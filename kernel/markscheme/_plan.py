@@ -1,4 +1,4 @@
-"""Turning a request to run into jobs, and refusing it before anything is paid for."""
+"""Turning a request to run into jobs."""
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,9 +12,9 @@ from ._agent import Agent
 from ._answer import Answer
 from ._context import Context
 from ._data import as_tuple, fingerprint
-from ._errors import EVAL_NOT_RUNNABLE, PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
+from ._errors import PLUGIN_FAULTS
 from ._events import RunStarted
-from ._models import Use, method_of
+from ._prepare import models_of, not_runnable, prepare, refuse_problems, scorers_of
 from ._request import (
     RunOptions,
     agent_fingerprint,
@@ -26,8 +26,7 @@ from ._request import (
 from ._result import Job, Result
 from ._resume import Earlier, original_options
 from ._suite import Case, Suite, case_fingerprint
-from ._threads import call
-from .messages import _, ngettext
+from .messages import _
 from .protocols import Executor
 
 if TYPE_CHECKING:
@@ -65,51 +64,21 @@ class Plan:
                 yield attrs.evolve(result, position=position)
 
     async def prepare(self, context: Context) -> None:
-        """Have every model, runner, scorer and policy confirm that the run can work."""
-        kernel = context.kernel
         agents = [agent for agent in self.agents if not agent.problem and not self.answers]
-        try:
-            runners = [(kernel.runner(agent), agent) for agent in agents]
-            scorers = _scorers(kernel, self.suite, self.cases)
-            needed = _models_of(scorers)
-            for runner, agent in runners:
-                if getattr(runner, "calls_model", False):
-                    needed[agent.model or "default", "chat"] = None
-            models = [(kernel._models.find(reference), use) for reference, use in needed]
-            calls = list(dict.fromkeys(model.planned(use) for model, use in models))
-            for policy in kernel.offers("policies").values():
-                await _call_optional(policy, "before_run", self.start, calls, context)
-            if self.executor:  # the rest is readied where the attempts run
-                await _call_optional(self.executor, "prepare", agents, context)
-                return
-            for runner, agent in runners:
-                await _call_optional(runner, "prepare", agent, context)
-            for model, use in models:
-                method_of(model, use)
-                await _call_optional(model.backend, "prepare", model.id, use, context)
-            for scorer in scorers:
-                await _call_optional(scorer, "prepare", context)
-        except PLUGIN_FAULTS as error:
-            raise not_runnable(kernel, self.suite, error) from None
+        await prepare(self.suite, self.cases, agents, self.executor, context)
 
 
 def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
     options = normalise(asked)
     if resumed := options.get("resume"):
         options = original_options(resumed, options)
-    if problems := kernel.check(suite):
-        text = ngettext("'{name}' has {n} problem.", "'{name}' has {n} problems.", len(problems))
-        message = text.format(name=suite.name, n=len(problems))
-        raise MarkschemeError(EVAL_NOT_RUNNABLE, message, problems)
+    refuse_problems(kernel, suite)
     selection: dict[str, Any] = {key: options[key] for key in ("cases", "tags") if key in options}
     selected = select_cases(suite, selection)
     cases = [case for case in selected if not case.skip]
     fingerprints = {case.id: case_fingerprint(suite, case) for case in suite.cases}
     models = as_tuple(options.get("model", ()))
     try:
-        # A run without its masking or its budget could leak or overspend.
-        if broken := kernel._registry.failures("filters") or kernel._registry.failures("policies"):
-            raise MarkschemeError(EVAL_NOT_RUNNABLE, " ".join(broken))
         named = select_agents(
             kernel, options.get("agents") or suite.agents or [kernel.config.agent]
         )
@@ -125,6 +94,7 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
     except PLUGIN_FAULTS as error:
         raise not_runnable(kernel, suite, error) from None
     overrides = {
+        **options.get("overrides", {}),
         "agents": "agents" in options and [agent.name for agent in named],
         "model": models[0] if len(models) == 1 else list(models),
     }
@@ -163,39 +133,9 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
 
 def suite_fingerprint(kernel: "Kernel", suite: Suite, cases: Iterable[str]) -> str:
     skills = [(name, kernel.skill(name).text) for name in suite.skills]
-    scorers = _scorers(kernel, suite, suite.cases)
-    judges = sorted(kernel._models.name(reference) or "" for reference, _use in _models_of(scorers))
+    scorers = scorers_of(kernel, suite, suite.cases)
+    judges = sorted(kernel.model(reference) or "" for reference, _use in models_of(scorers))
     keys = {key for scorer in scorers for key in getattr(scorer, "reads_settings", ())}
     settings = {key: data for key, data in kernel.config.sections.items() if key in keys}
     rest = (suite.pass_rule, sorted(suite.allow), suite.settings, float(suite.timeout_seconds))
     return fingerprint(sorted(cases), skills, judges, settings, *rest)
-
-
-def not_runnable(kernel: "Kernel", suite: Suite, error: BaseException) -> MarkschemeError:
-    problems: Sequence[Problem] = ()
-    reason = describe_error(error)
-    if isinstance(error, MarkschemeError):
-        reason, problems = error.message, error.problems
-    message = _("'{name}' can't run. {reason}").format(name=suite.name, reason=reason)
-    return MarkschemeError(EVAL_NOT_RUNNABLE, kernel.mask(message), kernel.mask(problems))
-
-
-def _scorers(kernel: "Kernel", suite: Suite, cases: Iterable[Case]) -> list[Any]:
-    runnable = (case for case in cases if not case.skip and not case.problem)
-    checks = (check for case in runnable for step in suite.steps(case) for check in step.checks)
-    return list({id(scorer): scorer for scorer in map(kernel.scorer, checks)}.values())
-
-
-def _models_of(scorers: Iterable[Any]) -> dict[tuple[str, Use], None]:
-    uses: dict[str, Use] = {"chat_model": "chat", "embedding_model": "embed"}
-    return {
-        (reference, use): None
-        for scorer in scorers
-        for attribute, use in uses.items()
-        if (reference := getattr(scorer, attribute, None))
-    }
-
-
-async def _call_optional(owner: object, method: str, *arguments: Any) -> None:
-    if hasattr(owner, method):
-        await call(getattr(owner, method), *arguments)

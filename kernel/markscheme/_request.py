@@ -13,6 +13,7 @@ from ._function import function_agent
 from ._result import Job
 from ._run import Run
 from ._suite import Case, Suite
+from ._threads import optional_method
 from .messages import _, suggest
 from .protocols import Executor, Recorder
 
@@ -38,6 +39,7 @@ class RunOptions(TypedDict, total=False):
     stop: Flag | None
     purpose: str
     parent: str | None
+    overrides: Mapping[str, Any]
     resume: Run | None
     answers: Callable[[Job], Sequence[Answer]] | None
 
@@ -98,16 +100,17 @@ def on_models(kernel: "Kernel", agents: Sequence[Agent], models: Sequence[str]) 
         choices: Sequence[str | None] = models or (agent.model or usual,)
         for model in choices:
             name = f"{agent.name} ({model})" if len(models) > 1 else agent.name
-            resolved = model and (kernel._models.name(model) or model)
+            resolved = model and (kernel.model(model) or model)
             placed.append(attrs.evolve(agent, name=name, model=resolved))
     return placed
 
 
 def agent_fingerprint(kernel: "Kernel", agent: Agent) -> str:
     """Hash the agent with the code that it runs, as far as its runner can tell that."""
-    runner: Any = None if agent.problem else kernel.runner(agent)
-    revision = runner.revision(agent, kernel) if hasattr(runner, "revision") else None
-    return agent.fingerprint if revision is None else fingerprint(agent.fingerprint, revision)
+    runner = None if agent.problem else kernel.runner(agent)
+    method = optional_method(runner, "code_fingerprint")
+    code = method(agent, kernel) if method else None
+    return agent.fingerprint if code is None else fingerprint(agent.fingerprint, code)
 
 
 def _agent(kernel: "Kernel", wanted: Any) -> Agent:

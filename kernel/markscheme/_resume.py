@@ -18,7 +18,7 @@ def original_options(earlier: Run, options: Mapping[str, Any]) -> dict[str, Any]
     """Lay what the run was first asked with under the options."""
     start = earlier.start
     asked = {**start.selection, **start.overrides, "repeat": start.repeat, "parent": start.parent}
-    return {**asked, **options}
+    return {**asked, **options, "overrides": {**start.overrides, **options.get("overrides", {})}}
 
 
 @attrs.frozen

@@ -8,8 +8,6 @@ from ._events import Outcome, RunFinished, RunStarted, RunStatus
 from ._result import Fault, Result
 from .messages import _, ngettext
 
-_Z_95 = 1.959963984540054
-
 
 def settle(value: float) -> float:
     """Drop binary rounding noise, so that ten scores of 0.8 reach 0.8."""
@@ -24,16 +22,6 @@ def add_costs(costs: Iterable[float | None]) -> float | None:
             return None
         known.append(cost)
     return settle(math.fsum(known))
-
-
-def wilson_interval(passed: int, total: int) -> tuple[float, float]:
-    """Return the Wilson 95% interval of a rate. With nothing counted, it could be anything."""
-    if not total:
-        return 0.0, 1.0
-    square = _Z_95 * _Z_95
-    centre = (passed + square / 2) / (total + square)
-    half = _Z_95 * math.sqrt(passed * (total - passed) / total + square / 4) / (total + square)
-    return max(0.0, settle(centre - half)), min(1.0, settle(centre + half))
 
 
 class Tally:
@@ -82,23 +70,33 @@ class _AgentTally:
         self._start = start
         self.costs: list[float | None] = []
         self._scores: list[float] = []
-        self._unfinished: dict[str, list[bool]] = {}
+        self._unfinished: dict[str, list[str]] = {}
+        self._tags: dict[str, tuple[int, int]] = {}
+        self._flaky: list[str] = []
+        self._cases_by_passes = [0] * (start.repeat + 1)
         self._results = self._cases_passed = self._cases_missed = self._errors = 0
 
     def add(self, result: Result) -> None:
         self._results += 1
-        if result.scope != "fail":
-            return
-        self._scores.append(result.score or 0.0)
-        self._errors += result.status == "error"
+        if counted := result.scope == "fail":
+            self._scores.append(result.score or 0.0)
+            self._errors += result.status == "error"
         attempts = self._unfinished.setdefault(result.case, [])
-        attempts.append(result.status == "pass")
-        if len(attempts) == self._start.repeat:
-            del self._unfinished[result.case]
-            share = settle(sum(attempts) / len(attempts))
-            passed = share >= self._start.pass_rule.min_attempts_passed
+        attempts.append(result.status)
+        if len(attempts) < self._start.repeat:
+            return
+        del self._unfinished[result.case]
+        passes = attempts.count("pass")
+        if passes and result.scope in attempts:  # an outage is not the agent wavering
+            self._flaky.append(result.case)
+        if counted:
+            passed = settle(passes / len(attempts)) >= self._start.pass_rule.min_attempts_passed
             self._cases_passed += passed
             self._cases_missed += not passed
+            self._cases_by_passes[passes] += 1
+            for tag in set(result.tags):
+                before, cases = self._tags.get(tag, (0, 0))
+                self._tags[tag] = before + passed, cases + 1
 
     def outcome(self, agent: str) -> Outcome:
         # What errored or never ran stays in the denominator.
@@ -113,6 +111,9 @@ class _AgentTally:
             cases_passed=self._cases_passed,
             cost=add_costs(self.costs),
             reasons=reasons,
+            tags=dict(sorted(self._tags.items())),
+            cases_by_passes=self._cases_by_passes if self._start.repeat > 1 else (),
+            flaky=sorted(self._flaky),
         )
 
     def _shortfalls(self, score: float | None) -> Iterator[str]:

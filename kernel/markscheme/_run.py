@@ -1,6 +1,6 @@
 """A run as one value."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 import attrs
 
 from ._events import Outcome, RunFinished, RunStarted, RunStatus
+from ._rates import pass_at_k, pass_hat_k, wilson_interval
 from ._result import Fault, Result
-from ._rule import Tally, wilson_interval
+from ._rule import Tally
 from .messages import _, ngettext
 
 
@@ -89,6 +90,30 @@ class Run:
         return wilson_interval(passed, total) if total else None
 
     @property
+    def tags(self) -> Mapping[str, tuple[int, int]]:
+        """Each tag's `fail`-scoped cases: how many passed, and how many were scored."""
+        totals: dict[str, tuple[int, int]] = {}
+        for tag, (passed, cases) in sorted(t for o in self.outcomes for t in o.tags.items()):
+            before = totals.get(tag, (0, 0))
+            totals[tag] = before[0] + passed, before[1] + cases
+        return totals
+
+    @property
+    def flaky(self) -> Sequence[str]:
+        """The repeated cases that both passed and missed on one agent."""
+        return sorted({case for outcome in self.outcomes for case in outcome.flaky})
+
+    @property
+    def pass_at_k(self) -> Mapping[int, float]:
+        """With repeats, the chance for each k that any of k attempts of a case passes."""
+        return self._for_each_k(pass_at_k)
+
+    @property
+    def pass_hat_k(self) -> Mapping[int, float]:
+        """With repeats, the chance for each k that all of k attempts of a case pass."""
+        return self._for_each_k(pass_hat_k)
+
+    @property
     def summary(self) -> str:
         """The status in words, with what a bare `passed` would hide."""
         if self.status != "passed":
@@ -127,7 +152,12 @@ class Run:
             "skipped": self.start.skipped,
             "can_fail": self.end.can_fail,
             "usage": attrs.asdict(self.end.usage),
-            "outcomes": [{**attrs.asdict(o), "reasons": list(o.reasons)} for o in self.outcomes],
+            "outcomes": [_outcome_as_json(outcome) for outcome in self.outcomes],
+            "tags": {tag: _rate_as_json(*counts) for tag, counts in self.tags.items()},
+            "repeat": self.start.repeat,
+            "flaky": self.flaky,
+            "pass_at_k": {str(k): chance for k, chance in self.pass_at_k.items()},
+            "pass_hat_k": {str(k): chance for k, chance in self.pass_hat_k.items()},
             "error": attrs.asdict(self.error) if self.error else None,
             "purpose": self.start.purpose,
             "parent": self.start.parent,
@@ -136,3 +166,24 @@ class Run:
 
     def _cases(self) -> tuple[int, int]:
         return sum(o.cases_passed for o in self.outcomes), sum(o.cases for o in self.outcomes)
+
+    def _for_each_k(self, chance: Callable[[Sequence[int], int], float]) -> dict[int, float]:
+        counts = list(map(sum, zip(*(o.cases_by_passes for o in self.outcomes), strict=True)))
+        return {k: chance(counts, k) for k in range(1, len(counts))} if any(counts) else {}
+
+
+def _outcome_as_json(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "agent": outcome.agent,
+        "passed": outcome.passed,
+        "score": outcome.score,
+        **_rate_as_json(outcome.cases_passed, outcome.cases),
+        "cost": outcome.cost,
+        "reasons": list(outcome.reasons),
+        "flaky": list(outcome.flaky),
+    }
+
+
+def _rate_as_json(passed: int, cases: int) -> dict[str, Any]:
+    interval = list(wilson_interval(passed, cases)) if cases else None
+    return {"cases": cases, "cases_passed": passed, "interval": interval}

@@ -26,6 +26,11 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         raise AttemptError("exit", describe_error(error)) from None
 
 
+def optional_method(owner: object, name: str) -> Callable[..., Any] | None:
+    """Return a plugin's method, if it has one. An option that only shares the name is not it."""
+    return found if callable(found := getattr(owner, name, None)) else None
+
+
 def start_thread(work: Callable[[], T]) -> concurrent.futures.Future[T]:
     future: concurrent.futures.Future[T] = concurrent.futures.Future()
 

@@ -9,6 +9,7 @@ import attrs
 
 from ._errors import PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
 from ._suite import Case, Check, Scope, Suite
+from ._threads import optional_method
 from .messages import _, excerpt, suggest
 
 if TYPE_CHECKING:
@@ -148,8 +149,8 @@ def _unmet_needs(scorer: Any, check: Check, case: Case) -> Iterator[Problem]:
         message = _("The expected answer is empty, and '{name}' needs one.")
         hint = _("Write the answer that the agent should give.")
         yield Problem(message.format(name=check.scorer), hint, field="expected", value="")
-    if hasattr(scorer, "validate"):
+    if validate := optional_method(scorer, "validate"):
         try:
-            yield from scorer.validate(case)
+            yield from validate(case)
         except PLUGIN_FAULTS as error:
             yield Problem(f"{check.scorer}: {describe_error(error)}", field="scorer")

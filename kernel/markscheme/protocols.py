@@ -63,8 +63,8 @@ class Runner(Protocol):
     """Gets an agent's answers.
 
     Optional: `calls_model = True` if it calls the agent's model; `prepare(agent, context)`, which
-    runs before the first attempt and raises if none could succeed; and `revision(agent, kernel)`,
-    text that changes when the code behind the agent does, for its fingerprint.
+    runs before the first attempt and raises if none could succeed; and
+    `code_fingerprint(agent, kernel)`, text that changes when the code behind the agent does.
     """
 
     def start(
@@ -87,10 +87,11 @@ class Backend(Protocol):
 class Scorer(Protocol):
     """Gives an answer a value from 0 to 1. Raising makes the result an `error`.
 
-    Optional: `default_threshold`; `needs_expected = True`; `validate(case)`, which yields a
-    `Problem` for each thing that the case lacks; `chat_model` or `embedding_model`, the model or
-    role that it calls; `reads_settings`, the configuration keys that change its values; and
-    `prepare(context)`, which runs before the first attempt.
+    Optional: `default_threshold`; `needs_expected = True`; `needs_attempt = True` if the answer's
+    text alone can't be scored; `validate(case)`, which yields a `Problem` for each thing that the
+    case lacks; `chat_model` or `embedding_model`, the model or role that it calls;
+    `reads_settings`, the configuration keys that change its values; and `prepare(context)`, which
+    runs before the first attempt.
     """
 
     def score(self, case: Case, answer: Answer, context: "Context") -> Eventually[Score]: ...

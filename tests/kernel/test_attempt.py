@@ -60,6 +60,12 @@ def test_a_structured_answer_is_scored_as_json(value, text):
     assert only_result(lambda prompt: value).answer == text
 
 
+def test_plain_sources_and_tool_calls_become_values_that_a_log_can_hold(workspace):
+    answer = ms.Answer("p0", sources=["doc"], tool_calls=[{"name": "search"}])
+    (stored,) = only_result(lambda prompt: answer, workspace=workspace.path).answers
+    assert (stored.sources, stored.tool_calls) == ((ms.Source("doc"),), (ms.ToolCall("search"),))
+
+
 async def raises_cancelled(prompt):
     raise asyncio.CancelledError
 
@@ -78,6 +84,10 @@ async def exits(prompt):
         lambda prompt: object(),
         lambda prompt: float("nan"),
         lambda prompt: ms.Answer(None),
+        lambda prompt: ms.Answer("a", cost=float("nan")),
+        lambda prompt: ms.Answer("a", cost=-3),
+        lambda prompt: ms.Answer("a", tool_calls=["search"]),
+        lambda prompt: pytest.fail("a BaseException"),
         raises_cancelled,
         exits,
     ],

@@ -225,7 +225,7 @@ def test_filters_see_the_answer_before_scorers_and_every_event_on_its_way_out():
 
     def agent(prompt):
         call = ms.ToolCall("read", {"hush": ["hush"]}, result="hush")
-        return ms.Answer("hush", tool_calls=[call], metadata={"deep": {"er": "hush"}})
+        return ms.Answer("hush", tool_calls=[call], metadata={"deep": [RuntimeError("hush")]})
 
     cases = [
         ms.Case(id, "say hush", expected="hush", checks=[ms.Check("l")]) for id in ("c0", "c1")

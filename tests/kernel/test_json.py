@@ -24,6 +24,7 @@ VALUES = st.recursive(
         ('a {brace} first, then {"a": 1}', [{"a": 1}]),
         ('{"outer": {"score": 1}, "rea', []),
         ('{"reason": "it said {} and', []),
+        ('{result: {"status": "ok"}, note: "}"} and [1]', [[1]]),
         ('{"score": NaN}', []),
         ('{"a": 1,}', []),
         ("Looks right to me.", []),

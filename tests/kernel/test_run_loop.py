@@ -215,6 +215,8 @@ def test_the_start_says_what_was_chosen_and_overridden():
         ({"tags": ["none"]}, "No case"),
         ({"concurrency": 0}, "1 or more"),
         ({"repeat": 0}, "1 or more"),
+        ({"cases": []}, "can't be empty"),
+        ({"model": ""}, "can't be empty"),
     ],
 )
 def test_a_request_that_would_run_nothing_is_refused(options, message):
@@ -225,3 +227,49 @@ def test_a_request_that_would_run_nothing_is_refused(options, message):
 def test_a_misspelt_argument_is_refused():
     with pytest.raises(TypeError, match="Did you mean 'agents'"):
         ms.Kernel().run(echo_suite(), agent=echo)
+
+
+def test_attempts_that_were_cut_short_are_still_paid_for():
+    async def agent(prompt, context):
+        await context.chat(prompt)
+        await asyncio.Event().wait()
+
+    backend = ScriptedBackend(ms.ChatReply("", usage=ms.Usage(input=1_000_000)))
+    kernel = backend.kernel(prices={"scripted/model": {"input": 1, "output": 1}})
+    run = kernel.run(echo_suite(9, timeout_seconds=0.5), agents=[agent])
+    assert (list(run.results), run.cost) == ([], 4)
+
+
+def test_a_stop_waits_for_neither_a_stuck_recorder_nor_a_stuck_resource(workspace):
+    stop, release = threading.Event(), threading.Event()
+
+    class Stuck:
+        def record(self, event):
+            if isinstance(event, ms.ResultScored):
+                stop.set()
+                release.wait()
+
+    @contextlib.contextmanager
+    def never_closes():
+        yield
+        release.wait()
+
+    def agent(prompt, context):
+        context.sync.resource("pool", never_closes)
+        return prompt
+
+    kernel = workspace.kernel(on_notice=lambda message: None)
+    run = kernel.run(echo_suite(3), agents=[agent], recorders=[Stuck()], stop=stop, concurrency=1)
+    release.set()
+    assert (run.status, len(run.results)) == ("stopped", 1)
+
+
+def test_a_run_whose_log_goes_missing_does_not_pass(workspace, home):
+    class DeletesTheLog:
+        def record(self, event):
+            if isinstance(event, ms.RunFinished):
+                next(home.rglob("*.jsonl")).unlink()
+
+    # More cases than may wait unread, so the run has found its log before the log goes.
+    run = workspace.kernel().run(echo_suite(50), agents=[echo], recorders=[DeletesTheLog()])
+    assert (run.status, run.error.kind) == ("failed", "recorder")

@@ -78,7 +78,7 @@ class Runner:
             answers = {
                 "shares state": ms.Answer(self.prompt),
                 "text": prompt,
-                "raw sources": ms.Answer(prompt, sources=["a.md"]),
+                "raw sources": ms.Answer(prompt, sources=[{"id": "a.md"}]),
                 "live object": ms.Answer(prompt, metadata={"client": object()}),
                 "nan": ms.Answer(prompt, metadata={"sure": math.nan}),
             }
@@ -169,7 +169,7 @@ def test_a_backends_flaw_is_named(use, flaw, broken):
     ("flaw", "broken"),
     [
         ("", []),
-        ("raw sources", ["answer", "plain data"]),
+        ("raw sources", ["answer"]),
         ("text", ["answer", "plain data", "odd text", "concurrency"]),
         ("live object", ["plain data"]),
         ("nan", ["plain data"]),

@@ -93,7 +93,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        length = int(self.headers.get("content-length", 0))
+        if len(body := self.rfile.read(length)) < length:  # the client was killed
+            return
         headers = {name.lower(): value for name, value in self.headers.items()}
         reply = self.server.script._answer(Request(self.path, headers, body))
         if reply is HANG or reply is RESET:

@@ -28,7 +28,7 @@ class Attempts:
         self.errors += result.status == "error"
         self.score += result.score or 0.0
         self.cost = None if self.cost is None or result.cost is None else self.cost + result.cost
-        # The agent's own time, without the scorers'. One that never answered took the whole attempt.
+        # The agent's time, without the scorers'. One that never answered took the whole attempt.
         times = [answer.duration for answer in result.answers]
         self.latency += sum(times) if times else result.duration
         self.places.setdefault(result.status, place)

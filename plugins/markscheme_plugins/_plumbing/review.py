@@ -7,6 +7,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from . import wording
+from .breakdown import breakdown
 from .inert import one_line, printable
 
 Standing = Literal["passed", "failure", "error", "tolerated"]
@@ -56,7 +57,7 @@ class Review:
     def summary(self) -> str:
         run = self.run
         headline = f"{run.suite}: {run.summary} · {wording.totals(run)}"
-        return "\n  ".join([headline, *self.explanations, wording.run_label(run)])
+        return "\n  ".join([headline, *breakdown(run), *self.explanations, wording.run_label(run)])
 
 
 def why_tolerated(result: ms.Result) -> str:

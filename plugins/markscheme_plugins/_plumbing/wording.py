@@ -78,7 +78,8 @@ def shortfall(outcome: ms.Outcome) -> str:
 
 
 def run_label(run: ms.Run) -> str:
-    return _("run {id}").format(id=run.id)
+    text = _("run {id}, from {parent}") if run.start.parent else _("run {id}")
+    return text.format(id=run.id, parent=run.start.parent)
 
 
 def graded_scores(result: ms.Result) -> Iterator[str]:

@@ -1,20 +1,16 @@
-"""`markscheme eval`."""
+"""`markscheme eval` and `markscheme rescore`."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 import markscheme as ms
 from markscheme.messages import _
 
-from ..analysis.selection import read_suites, select_cases
-from ..recorders.jsonl import LogFile
+from ..analysis import again, selection
 from . import _options
-from ._printer import RunPrinter, print_run_json
-from ._reports import Reports, unfinished
-from ._signals import INTERRUPTED, stop_on_signal
-from ._terminal import err, out, refuse
+from ._running import Running
 
 
 def eval_(
@@ -28,73 +24,118 @@ def eval_(
         list[str] | None,
         typer.Option("--tag", metavar="TAG", help=_("Run only cases with this tag. Repeatable.")),
     ] = None,
+    failed: Annotated[
+        bool, typer.Option("--failed", help=_("Run only the cases that missed last time."))
+    ] = False,
     agents: Annotated[
         list[str] | None,
         typer.Option("--agent", metavar="NAME", help=_("Replace the suite's agents. Repeatable.")),
     ] = None,
-    model: Annotated[
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model", metavar="BACKEND/NAME", help=_("Run the agents on this model. Repeatable.")
+        ),
+    ] = None,
+    repeat: Annotated[
+        int | None, typer.Option("--repeat", metavar="N", min=1, help=_("Attempts of each case."))
+    ] = None,
+    resume: Annotated[
         str | None,
-        typer.Option("--model", metavar="BACKEND/NAME", help=_("Run the agents on this model.")),
+        typer.Option("--resume", metavar="RUN", help=_("Do what that run lacks or had errors in.")),
     ] = None,
-    concurrency: Annotated[
-        int | None,
-        typer.Option("--concurrency", "-j", metavar="N", min=1, help=_("Attempts at a time.")),
+    baseline: Annotated[
+        str | None, typer.Option("--baseline", metavar="RUN", help=_("Compare with that run."))
     ] = None,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help=_("Exit 1 on a drop beyond noise."))
+    ] = False,
+    cache_judge: _options.CacheJudge = False,
+    concurrency: _options.Concurrency = None,
     as_json: _options.Json = False,
     quiet: _options.Quiet = False,
-    output: Annotated[
-        Path | None, typer.Option("--output", metavar="FILE", help=_("Write the log there too."))
-    ] = None,
+    output: _options.Output = None,
     junit: _options.Junit = None,
     markdown: _options.Markdown = None,
 ) -> None:
     """Run suites and score the answers."""
     kernel: ms.Kernel = context.obj
-    with Reports(kernel, junit, markdown, keep=[output, *(suites or [])]) as reports:
-        chosen = select_cases(read_suites(kernel, suites or []), cases or [], tags or [])
-        files: list[Any] = [LogFile(output)] if output else []
-        with stop_on_signal() as stop:
-            options: ms.RunOptions = {
-                "agents": agents,
-                "tags": tags,
-                "model": model,
-                "concurrency": concurrency,
-                "recorders": files,
-                "stop": stop,
-            }
-            for number, (suite, ids) in enumerate(chosen):
-                if stop.is_set():
-                    reports.refused.append((suite.name, unfinished()))
-                    continue
-                if number and not as_json and not quiet:
-                    out.line()
-                try:
-                    run = run_and_print(kernel, suite, {**options, "cases": ids or None}, as_json, quiet)
-                except ms.MarkschemeError as error:
-                    refuse(error, as_json=as_json, suite=suite.name)
-                    reports.refused.append((suite.name, error))
-                else:
-                    reports.runs.append(run)
-    if stop.is_set():
-        raise typer.Exit(INTERRUPTED)
-    if reports.refused:
-        raise typer.Exit(2)
-    raise typer.Exit(0 if all(run.status == "passed" for run in reports.runs) else 1)
+    running = Running(kernel=kernel, as_json=as_json, quiet=quiet, output=output)
+    with running.session(junit, markdown, [*(suites or []), resume, baseline]):
+        options: ms.RunOptions = {
+            "agents": agents,
+            "model": models,
+            "repeat": repeat,
+            "concurrency": concurrency,
+            "overrides": {"cache_judge": cache_judge},
+        }
+        if resume is not None:
+            _refuse_if(cases or tags or failed, _("--resume keeps the run's own choice of cases."))
+            running.queue += _resuming(kernel, resume, suites or [], options)
+        else:
+            read = selection.read_suites(kernel, suites or [])
+            chosen = selection.select_cases(read, cases or [], tags or [])
+            for suite, ids in again.only_failed(kernel, chosen, tags or []) if failed else chosen:
+                running.queue.append((suite, {**options, "cases": ids or None, "tags": tags}))
+        _refuse_if(fail_on_regression and not baseline, _("--fail-on-regression needs --baseline."))
+        if baseline is not None:
+            running.fail_on_regression = fail_on_regression
+            running.baselines = _baselines(kernel, baseline, running)
 
 
-def run_and_print(
-    kernel: ms.Kernel, suite: ms.Suite, options: ms.RunOptions, as_json: bool, quiet: bool
-) -> ms.Run:
-    """Run one suite, showing its results as they come."""
-    for warning in kernel.mask(suite.warnings):
-        err.line(_("warning: {warning}").format(warning=warning), "yellow")
-    printer = RunPrinter(quiet=quiet)
-    watchers: list[Any] = [] if as_json else [printer]
-    if out.is_terminal and not as_json:
-        from ._progress import ProgressBar
+def rescore(
+    context: typer.Context,
+    reference: _options.RunReference,
+    cache_judge: _options.CacheJudge = False,
+    concurrency: _options.Concurrency = None,
+    as_json: _options.Json = False,
+    quiet: _options.Quiet = False,
+    output: _options.Output = None,
+    junit: _options.Junit = None,
+    markdown: _options.Markdown = None,
+) -> None:
+    """Score a past run's answers with today's checks, calling no agent."""
+    kernel: ms.Kernel = context.obj
+    running = Running(kernel=kernel, as_json=as_json, quiet=quiet, output=output)
+    with running.session(junit, markdown, [reference]):
+        runs = kernel.find_runs(reference)
+        _refuse_to_overwrite(runs, running)
+        for run in runs:
+            suite = again.suite_of(kernel, run)
+            options = again.rescore_options(kernel, run, suite)
+            options |= {"concurrency": concurrency, "overrides": {"cache_judge": cache_judge}}
+            running.queue.append((suite, options))
 
-        watchers.append(ProgressBar())
-    watched: ms.RunOptions = {**options, "recorders": [*options["recorders"], *watchers]}
-    run = kernel.run(suite, **watched)
-    print_run_json(run) if as_json else printer.summary(run)
-    return run
+
+def _resuming(
+    kernel: ms.Kernel, reference: str, named: Sequence[str], options: ms.RunOptions
+) -> list[tuple[ms.Suite, ms.RunOptions]]:
+    run = kernel.find_run(reference)
+    _refuse_if(named[1:], _("--resume goes on with one suite's run."))
+    suite = kernel.suite(named[0]) if named else again.suite_of(kernel, run)
+    return [(suite, {**options, "resume": run})]
+
+
+def _baselines(kernel: ms.Kernel, reference: str, running: Running) -> dict[str, ms.Run]:
+    runs = kernel.find_runs(reference)
+    _refuse_to_overwrite(runs, running)
+    found = {run.suite: run for run in runs}
+    lacking = [suite.name for suite, _asked in running.queue if suite.name not in found]
+    message = _("The baseline has no run of {suites}.").format(suites=", ".join(lacking))
+    _refuse_if(
+        lacking and (running.fail_on_regression or len(lacking) == len(running.queue)), message
+    )
+    resumed = {run.id for _suite, options in running.queue if (run := options.get("resume"))}
+    _refuse_if(resumed & {run.id for run in runs}, _("A run can't be its own baseline."))
+    return found
+
+
+def _refuse_to_overwrite(runs: Sequence[ms.Run], running: Running) -> None:
+    output = running.output and running.output.resolve()
+    same = any(run.path and run.path.resolve() == output for run in runs)
+    _refuse_if(same, _("--output would replace the log that is being read. Give another file."))
+
+
+def _refuse_if(condition: object, message: str) -> None:
+    if condition:
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)

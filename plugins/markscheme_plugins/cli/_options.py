@@ -27,6 +27,17 @@ Markdown = Annotated[
     Path | None,
     typer.Option("--markdown", metavar="FILE", help=_("Write a summary for a pull request.")),
 ]
+Output = Annotated[
+    Path | None, typer.Option("--output", metavar="FILE", help=_("Write the log there too."))
+]
+Concurrency = Annotated[
+    int | None,
+    typer.Option("--concurrency", "-j", metavar="N", min=1, help=_("Attempts at a time.")),
+]
+CacheJudge = Annotated[
+    bool,
+    typer.Option("--cache-judge", help=_("Reuse the judge's verdicts on unchanged answers.")),
+]
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", help=_("Print only misses, errors and the summary."))
 ]

@@ -1,17 +1,20 @@
 """A run as text or JSON, whether it is happening or past."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import markscheme as ms
-from markscheme.messages import ngettext
+from markscheme.messages import _, ngettext
 
 from .._plumbing import wording
+from .._plumbing.breakdown import breakdown
 from .._plumbing.inert import one_line
 from ._terminal import Span, out
 
 _MARK_STYLES = {"pass": "green", "fail": "red", "warn": "yellow", "info": "blue", "error": "red"}
 _STATUS_STYLES = {"passed": "green", "failed": "red"}
+_MOST_ROWS = 30
 _INDENT = " " * 4
 
 
@@ -22,6 +25,8 @@ class RunPrinter:
         self._quiet = quiet
         self._causes = wording.Causes()
         self._several_agents = self._repeated = False
+        self._per_case = 1
+        self._marks: dict[int, tuple[str, dict[str, str]]] = {}
 
     async def record(self, event: ms.Event) -> None:
         if isinstance(event, ms.RunStarted):
@@ -37,12 +42,16 @@ class RunPrinter:
 
     def begin(self, start: ms.RunStarted) -> None:
         self._several_agents, self._repeated = len(start.agents) > 1, start.repeat > 1
+        self._per_case = len(start.agents) * start.repeat
         if not self._quiet:
             text = ngettext("{n} case on {agents}", "{n} cases on {agents}", start.cases)
             about = text.format(n=start.cases, agents=", ".join(start.agents))
             out.spans((start.suite, "bold"), (f": {one_line(about)}", ""))
 
     def result(self, result: ms.Result) -> None:
+        if self._several_agents:
+            row = self._marks.setdefault(result.position // self._per_case, (result.case, {}))[1]
+            row[result.agent] = row.get(result.agent, "") + wording.MARKS[result.status]
         if self._quiet and result.status == "pass":
             return
         mark = (f"{wording.MARKS[result.status]} ", _MARK_STYLES[result.status])
@@ -54,12 +63,30 @@ class RunPrinter:
 
     def summary(self, run: ms.Run) -> None:
         if not self._quiet:
+            self._side_by_side(list(run.start.agents))
             out.line()
         status = (run.summary, _STATUS_STYLES.get(run.status, "yellow"))
         out.spans((f"{run.suite}: ", "bold"), status, (f" · {wording.totals(run)}", ""))
-        for line in wording.explanations(run, self._causes):
+        for line in (*breakdown(run), *wording.explanations(run, self._causes)):
             out.line("  " + line)
         out.line("  " + wording.run_label(run), "dim")
+
+    def _side_by_side(self, agents: list[str]) -> None:
+        """Show each case's marks by agent. Of many cases, only those that tell the agents apart."""
+        rows = [
+            (case, *("".join(sorted(marks.get(agent, ""), reverse=True)) for agent in agents))
+            for _place, (case, marks) in sorted(self._marks.items())
+        ]
+        shown = rows if len(rows) <= _MOST_ROWS else [r for r in rows if len(set(r[1:])) > 1]
+        if shown:
+            out.line()
+            out.table([(_("Case"), *agents), *shown[:_MOST_ROWS]], titled=True)
+        if others := len(rows) - len(shown[:_MOST_ROWS]):
+            text = ngettext("{n} other case", "{n} other cases", others).format(n=others)
+            alike = len(shown) <= _MOST_ROWS
+            out.line(
+                _("{cases}, alike on every agent").format(cases=text) if alike else text, "dim"
+            )
 
     def _headline(self, result: ms.Result) -> Iterator[Span]:
         yield one_line(result.case), ""
@@ -75,9 +102,10 @@ class RunPrinter:
             yield "  " + score, ""
 
 
-def print_run_json(run: ms.Run) -> None:
+def print_run_json(run: ms.Run, more: Mapping[str, Any] | None = None) -> None:
     """Print a run as one line of JSON, a result at a time, so that memory stays flat."""
-    pieces = [json.dumps(run.as_json(results=False)).removesuffix("}"), ', "results": [']
+    head = json.dumps({**run.as_json(results=False), **(more or {})})
+    pieces = [head.removesuffix("}"), ', "results": [']
     for number, result in enumerate(run.results):
         pieces += [", " if number else "", json.dumps(result.as_json())]
         if len(pieces) > 64:

@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -14,7 +15,9 @@ from markscheme.messages import _
 
 from .._plumbing.reports import NO_SUITE, Refused
 
+FILE_FLAGS = ("--junit", "--markdown", "--output")
 _REPORT_START = re.compile(rb'<\?xml.*\n<testsuites name="markscheme"|## \S+ markscheme: ')
+_LOG_START = re.compile(rb'{"format": \d+, "event": "run_started", "run": "(\w+)"')
 _Writer = Callable[[Path, Sequence[ms.Run], Sequence[Refused]], None]
 
 
@@ -35,6 +38,7 @@ class Reports:
     ) -> None:
         self.runs: list[ms.Run] = []
         self.refused: list[Refused] = []
+        self.notes: dict[str, Sequence[str]] = {}  # by run, for the Markdown
         self._kernel, self._keep = kernel, [os.path.realpath(path) for path in keep if path]
         self._files: list[tuple[Path, _Writer]] = []
         if junit:
@@ -44,7 +48,7 @@ class Reports:
         if markdown:
             from ..recorders.markdown import write_markdown
 
-            self._files.append((markdown, write_markdown))
+            self._files.append((markdown, partial(write_markdown, notes=self.notes)))
 
     def __enter__(self) -> Self:
         # What is sent down a pipe can't be taken back, and is never stale.
@@ -74,14 +78,14 @@ class Reports:
                 for suite, why in refused
             ]
             try:
-                taken.append(self._claim(path, taken))
+                taken.append(self.claim(path, taken))
                 write(path, self.runs, masked)
             except ms.MarkschemeError as error:
                 failures.append(error.message)
         if failures:
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, " ".join(failures))
 
-    def _claim(self, path: Path, taken: Sequence[str]) -> str:
+    def claim(self, path: Path, taken: Sequence[str]) -> str:
         """Return where `path` leads, unless writing there would destroy something else."""
         target = os.path.realpath(path)
         sources = os.path.realpath((self._kernel.workspace or Path()) / ".agents")
@@ -105,10 +109,18 @@ def remove_earlier_reports(arguments: Sequence[str]) -> None:
         return
     for word, following in itertools.pairwise([*arguments, ""]):
         flag, _equals, value = word.partition("=")
-        if flag in ("--junit", "--markdown") and os.path.isfile(path := value or following):
+        if flag in FILE_FLAGS and os.path.isfile(path := os.path.realpath(value or following)):
             with contextlib.suppress(OSError), open(path, "rb") as file:
-                if _REPORT_START.match(file.read(100)):
-                    os.unlink(os.path.realpath(path))
+                start = file.read(100)
+                if _is_copied_log(start, path, arguments) or _REPORT_START.match(start):
+                    os.unlink(path)
+
+
+def _is_copied_log(start: bytes, path: str, arguments: Sequence[str]) -> bool:
+    """Whether this is a log that is neither a run's own nor one that the command also reads."""
+    log = _LOG_START.match(start)
+    uses = sum(os.path.realpath(word.rpartition("=")[2]) == path for word in arguments)
+    return log is not None and log[1].decode() != Path(path).stem and uses == 1
 
 
 def unfinished() -> ms.MarkschemeError:

@@ -15,15 +15,27 @@ import markscheme as ms
 from markscheme.messages import _, suggest
 
 from . import _terminal
+from ._reports import remove_earlier_reports
 from ._terminal import out
 
 
 def dispatch(arguments: list[str]) -> int:
     """Run a command line and return its exit code."""
     _terminal.set_up()
+    code = _exit_code(arguments)
+    # Whoever reads the output must not take a part of it for the whole.
+    return code if _terminal.flush() else code or 2
+
+
+def _exit_code(arguments: list[str]) -> int:
+    settings = {"allow_interspersed_args": False, "help_option_names": []}
     try:
-        settings = {"allow_interspersed_args": False, "help_option_names": []}
-        _invoke(_root, arguments, "markscheme", None, settings)
+        return _invoke(_root, arguments, "markscheme", None, settings)
+    except typer.TyperException as error:
+        message = _("{error} See --help.").format(error=error.format_message().rstrip(".") + ".")
+        refusal = ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+        _terminal.refuse(refusal, as_json="--json" in arguments)
+        return 2
     except SystemExit as exit_:
         return exit_.code if isinstance(exit_.code, int) else 2
     except ms.MarkschemeError as error:
@@ -36,9 +48,6 @@ def dispatch(arguments: list[str]) -> int:
         text = message.format(error=ms.describe_error(error))
         _terminal.refuse(ms.MarkschemeError("INTERNAL", text), as_json="--json" in arguments)
         return 2
-    finally:
-        _terminal.flush()
-    return 0
 
 
 def _root(
@@ -58,9 +67,7 @@ def _root(
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
         os.chdir(directory)
     name, *rest = words or [""]
-    if not help_ and any(word.startswith(("--junit", "--markdown")) for word in rest):
-        from ._reports import remove_earlier_reports
-
+    if not help_:
         remove_earlier_reports(rest)
     kernel = _load_kernel(only_for_help=help_ or not name or "--help" in rest)
     commands = kernel.offers("commands")
@@ -74,17 +81,21 @@ def _root(
     gc.freeze()
     gc.enable()
     settings = {"help_option_names": ["--help", "-h"]}
-    _invoke(command, ["--help"] if help_ else rest, f"markscheme {name}", kernel, settings)
+    _terminal.mask = kernel.mask
+    arguments = ["--help"] if help_ else rest
+    raise typer.Exit(_invoke(command, arguments, f"markscheme {name}", kernel, settings))
 
 
 def _invoke(
     command: Any, arguments: list[str], name: str, kernel: Any, settings: dict[str, Any]
-) -> None:
+) -> int:
     app = command
     if not isinstance(command, typer.Typer):
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         app.command(context_settings=settings, help=_(inspect.getdoc(command) or " "))(command)
-    typer.main.get_command(app).main(arguments, prog_name=name, obj=kernel)
+    program = typer.main.get_command(app)
+    code = program.main(arguments, prog_name=name, obj=kernel, standalone_mode=False)
+    return code if isinstance(code, int) else 0
 
 
 def _resolve(command: Any) -> Any:

@@ -1,18 +1,21 @@
 """`markscheme runs` and `markscheme report`."""
 
 import itertools
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, ngettext
 
 from .._plumbing.figures import money, seconds
+from ..analysis.pruning import prune_runs
 from . import _options
 from ._printer import RunPrinter, print_run_json
 from ._reports import Reports
-from ._terminal import out
+from ._terminal import err, out
 
 
 def runs(
@@ -21,20 +24,40 @@ def runs(
     limit: Annotated[
         int | None, typer.Option("--limit", metavar="N", min=1, help=_("Only the newest N."))
     ] = None,
+    prune: Annotated[bool, typer.Option("--prune", help=_("Delete old logs."))] = False,
+    older_than: Annotated[
+        float | None,
+        typer.Option("--older-than", metavar="DAYS", help=_("With --prune: how old they must be.")),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help=_("With --prune: list them and delete nothing."))
+    ] = False,
     as_json: _options.Json = False,
 ) -> None:
-    """List past runs, newest first."""
+    """List past runs, newest first, or delete old ones."""
     kernel: ms.Kernel = context.obj
+    if prune != (older_than is not None) or (limit and prune) or (dry_run and not prune):
+        message = _("To delete old logs, write: runs [SUITE] --prune --older-than DAYS [--dry-run]")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
     if suite and not next(kernel.runs(suite), None):
         suite = kernel.suite(suite).name  # a path, a suite that never ran, or a misspelling
-    found = list(itertools.islice(kernel.runs(suite), limit))
+    if older_than is None:
+        found = list(itertools.islice(kernel.runs(suite), limit))
+    else:
+        found = prune_runs(kernel, older_than, suite=suite, dry_run=dry_run)
     if as_json:
         out.json([run.as_json(results=False) for run in found])
-    elif not found:
-        out.line(_("No runs yet."))
-    else:
+        return
+    if found:
         titles = (_("Run"), _("Suite"), _("Started"), _("Status"), _("Pass"), _("Cost"), _("Time"))
         out.table([titles, *map(_row, found)], titled=True)
+    if dry_run:
+        text = ngettext("{n} log would be deleted.", "{n} logs would be deleted.", len(found))
+        out.line(text.format(n=len(found)))
+    elif prune:
+        out.line(ngettext("{n} log deleted.", "{n} logs deleted.", len(found)).format(n=len(found)))
+    elif not found:
+        out.line(_("No runs yet."))
 
 
 def report(
@@ -44,11 +67,22 @@ def report(
     quiet: _options.Quiet = False,
     junit: _options.Junit = None,
     markdown: _options.Markdown = None,
+    export: Annotated[
+        Path | None,
+        typer.Option("--export", metavar="FILE", help=_("Write the answers for people to label.")),
+    ] = None,
 ) -> None:
     """Show a past run as `eval` did."""
     kernel: ms.Kernel = context.obj
-    with Reports(kernel, junit, markdown, keep=[reference]) as reports:
+    with Reports(kernel, junit, markdown, keep=[reference, export]) as reports:
         reports.runs += kernel.find_runs(reference)
+        if export:
+            from ..analysis.calibrate import export_answers
+
+            reports.claim(export, [os.path.realpath(reference)])
+            rows = export_answers(reports.runs, export)
+            text = ngettext("{n} answer written to {file}", "{n} answers written to {file}", rows)
+            err.line(text.format(n=rows, file=export))
         for number, run in enumerate(reports.runs):
             if as_json:
                 print_run_json(run)

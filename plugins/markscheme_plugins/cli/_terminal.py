@@ -14,6 +14,7 @@ from typing import Any, TextIO
 import attrs
 
 import markscheme as ms
+from markscheme.messages import _
 
 from .._plumbing.inert import one_line, printable
 
@@ -26,8 +27,9 @@ Span = tuple[str, str]
 class Stream:
     """Standard output or error. A reader that has gone away doesn't end the command."""
 
-    def __init__(self, file: TextIO) -> None:
-        self.file = file
+    def __init__(self, file: TextIO | None) -> None:
+        self.file = file = file or open(os.devnull, "w")  # noqa: SIM115
+        self.failure: OSError | None = None
         self.is_terminal = file.isatty() and os.environ.get("TERM") != "dumb"
         self._colour = self.is_terminal and not os.environ.get("NO_COLOR")
         # Set while a progress bar is up, so that lines go above it.
@@ -55,7 +57,8 @@ class Stream:
         try:
             self.file.write(text)
             self.file.flush()
-        except BrokenPipeError:
+        except OSError as error:
+            self.failure = None if isinstance(error, BrokenPipeError) else error
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
     def _styled(self, text: str, style: str) -> str:
@@ -63,6 +66,8 @@ class Stream:
 
 
 out, err = Stream(sys.stdout), Stream(sys.stderr)
+# Set once there is a kernel: an error's message may quote anything.
+mask: Callable[[Any], Any] | None = None
 _noticed: dict[str, float] = {}
 _noticing = threading.Lock()
 
@@ -75,13 +80,18 @@ def set_up() -> None:
 
 def reserve_output() -> None:
     """Keep standard output for `out`: whatever else is printed, by any code, goes to error."""
-    out.file = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    descriptor = out.file.fileno()
+    out.file = os.fdopen(os.dup(descriptor), "w", encoding="utf-8")
+    os.dup2(err.file.fileno(), descriptor)
 
 
-def flush() -> None:
+def flush() -> bool:
+    """Write out what is waiting, and return whether all output was written."""
     for stream in (Stream(sys.stdout), out, err):
         stream.write("")
+    if out.failure:
+        err.line(_("Can't write the output: {reason}.").format(reason=out.failure.strerror), "red")
+    return out.failure is None
 
 
 def notice(message: str) -> None:
@@ -95,6 +105,8 @@ def notice(message: str) -> None:
 
 
 def refuse(error: ms.MarkschemeError, *, as_json: bool, **about: Any) -> None:
+    if mask:
+        error = ms.MarkschemeError(error.code, mask(error.message), mask(error.problems))
     err.spans((error.code, "red"), (f": {error.message}", ""))
     for problem in error.problems:
         err.line(f"  {problem}")

@@ -6,12 +6,13 @@ Whatever a user or a model wrote goes in a code span or block. Only there does G
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import markscheme as ms
 from markscheme.messages import _, excerpt, ngettext
 
 from .._plumbing import wording
+from .._plumbing.breakdown import breakdown
 from .._plumbing.inert import one_line, printable
 from .._plumbing.reports import Refused, gather, write_report
 from .._plumbing.review import Review, Standing, attempt_name, why_tolerated
@@ -25,18 +26,23 @@ _MOST_BLOCK_CHARACTERS = 4000
 
 
 def write_markdown(
-    path: str | os.PathLike[str], runs: Iterable[ms.Run], refused: Iterable[Refused] = ()
+    path: str | os.PathLike[str],
+    runs: Iterable[ms.Run],
+    refused: Iterable[Refused] = (),
+    *,
+    notes: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
     """Write the verdict, then the misses and errors, as far as they fit in a GitHub comment.
 
-    `refused` pairs the name of each suite that couldn't run with its error. Raises
-    `INVALID_ARGUMENT` if the file can't be written.
+    `refused` pairs the name of each suite that couldn't run with its error. `notes` has lines to
+    show by a run's ID, such as a comparison. Raises `INVALID_ARGUMENT` if it can't be written.
     """
     reviews, refusals = gather(runs, refused)
     reviews.sort(key=lambda review: review.run.status == "passed")
     page = _Page()
     page.fill([_verdict(reviews, refusals)])
-    suites = [*(_refusal(*refusal) for refusal in refusals), *map(_suite, reviews)]
+    suites = [_refusal(*refusal) for refusal in refusals]
+    suites += [_suite(review, (notes or {}).get(review.run.id, ())) for review in reviews]
     suites_left = len(suites) - page.fill(suites)
     titles: dict[Standing, str] = {
         "failure": _("Misses"),
@@ -86,11 +92,12 @@ def _verdict(reviews: Sequence[Review], refused: Sequence[Refused]) -> str:
     return f"## {_mark(passed == total)} markscheme: {verdict}"
 
 
-def _suite(review: Review) -> str:
+def _suite(review: Review, notes: Sequence[str]) -> str:
     run = review.run
     status = f"{_mark(run.status == 'passed')} {_span(run.suite)}: **{run.summary}**"
     headline = " · ".join([status, wording.totals(run), _span(wording.run_label(run))])
-    return headline + _block("\n".join(review.explanations))
+    about = "\n".join([*breakdown(run), *review.explanations])
+    return headline + _block(about) + _block("\n".join(notes), 3 * _MOST_BLOCK_CHARACTERS)
 
 
 def _refusal(suite: str, error: ms.MarkschemeError) -> str:
@@ -144,10 +151,10 @@ def _span(text: str) -> str:
     return f"{ticks} {text} {ticks}" if "`" in text or not text else f"`{text}`"
 
 
-def _block(text: str) -> str:
+def _block(text: str, most: int = _MOST_BLOCK_CHARACTERS) -> str:
     if not text:
         return ""
-    text = excerpt(printable(text), _MOST_BLOCK_CHARACTERS)
+    text = excerpt(printable(text), most)
     ticks = _ticks(text, least=3)
     return f"\n\n{ticks}text\n{text}\n{ticks}"
 

@@ -15,6 +15,7 @@ import markscheme as ms
 from markscheme.messages import _, excerpt
 from markscheme.protocols import Send
 
+from ._revision import first_file_hash
 from ._unusable import BadOption, checking
 
 _VARS = "MARKSCHEME_VARS"
@@ -29,6 +30,9 @@ class Command:
     def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
         with checking("command", agent, context.kernel):
             _check_program(self._argv, context.workspace or Path())
+
+    def code_fingerprint(self, agent: ms.Agent, kernel: ms.Kernel) -> str | None:
+        return first_file_hash(kernel, self._argv)
 
     @asynccontextmanager
     async def start(

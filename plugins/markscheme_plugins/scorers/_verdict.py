@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 import attrs
@@ -63,9 +64,27 @@ async def ask_for_verdict(
 
     The model obeys `instructions`, so nothing that an agent wrote belongs there.
     """
+    settings = _settings(context.kernel.setting("judge") or JudgeSettings(), options)
+    ask = partial(_ask, instructions, fields, context, model, settings, options)
+    # Repeats are there to show how results vary, and the judge is part of that.
+    if (start := context.start) and start.overrides.get("cache_judge") and start.repeat == 1:
+        from ._verdict_cache import cached_verdict
+
+        question = (context.kernel.model(model), instructions, _RULES, dict(fields), settings)
+        return await cached_verdict(question, ask, context)
+    return await ask()
+
+
+async def _ask(
+    instructions: str,
+    fields: Mapping[str, str],
+    context: ms.Context,
+    model: str,
+    settings: Mapping[str, float],
+    options: JudgeSettings,
+) -> ms.Score:
     from ._verdict_reader import read_verdict
 
-    settings = _settings(context.kernel.setting("judge") or JudgeSettings(), options)
     data = ms.Message("user", _quote(fields))
     for rules in (_RULES, f"{_RULES} {_REMINDER}"):
         messages = [ms.Message("system", f"{instructions}\n\n{rules}"), data]

@@ -195,6 +195,34 @@ def test_a_closed_pipe_loses_no_result(shop):
     assert len(shop.kernel().find_run("s@latest").results) == 5
 
 
+def test_output_that_cannot_be_written_is_not_a_pass(shop):
+    shop.suite("s", *FIVE)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([COMMAND, "eval"], cwd=shop.path, stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (
+        2,
+        b"Can't write the output: No space left on device.\n",
+    )
+
+
+def test_a_log_from_an_earlier_command_is_not_left_as_this_ones(shop):
+    shop.suite("s", *FIVE)
+    assert shop.cli("eval", "--output", "log.jsonl").returncode == 0
+    shop.suite("s", "a | | A | Exact")
+    assert shop.cli("eval", "--output", "log.jsonl").returncode == 2
+    assert not (shop.path / "log.jsonl").exists()
+
+
+def test_a_file_that_no_parser_reads_is_named_and_refused_if_a_plugin_is_broken(shop):
+    shop.suite("s", *FIVE)
+    shop.write(".agents/evals/mine.txt", "a suite in a plugin's format")
+    done = shop.cli("eval")
+    assert (done.returncode, "mine.txt" in done.stderr) == (0, True)
+    config = shop.path / "markscheme.toml"
+    config.write_text('plugins = ["gone.py"]\n' + config.read_text())
+    assert shop.cli("eval").returncode == 2
+
+
 def test_a_terminal_gets_a_progress_bar_with_the_cost_so_far(shop):
     shop.suite("s", *FIVE)
     screen, terminal = pty.openpty()

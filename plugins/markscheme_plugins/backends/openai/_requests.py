@@ -50,7 +50,8 @@ def _call(call: ms.ToolCall) -> dict[str, Any]:
 
 
 def _tool(tool: ms.ToolSpec) -> dict[str, Any]:
-    parameters = ms.to_data(tool.parameters)
+    # Every call carries every tool, so a schema that is already plain isn't walked again.
+    parameters = tool.parameters if type(tool.parameters) is dict else ms.to_data(tool.parameters)
     function = {"name": tool.name, "description": tool.description, "parameters": parameters}
     return {"type": "function", "function": function}
 

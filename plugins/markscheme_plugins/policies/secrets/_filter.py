@@ -1,7 +1,6 @@
 """Finding every secret in a text, and putting a placeholder where it was."""
 
 import hashlib
-import os
 import re
 import threading
 from collections.abc import Iterator
@@ -27,14 +26,13 @@ _MOST_PASSES = 8
 
 
 class Secrets:
-    def __init__(self, settings: Settings, config: ms.Config) -> None:
-        # Salted, so that a log's reader can't test guesses at a password against the digest.
-        self._salt = os.urandom(16)
+    def __init__(self, settings: Settings, kernel: ms.Kernel) -> None:
+        self._kernel, self._salt = kernel, b""
         self._patterns = [UserPattern(written) for written in settings.patterns]
         self._shortest = dict.fromkeys(settings.env, SHORTEST_LISTED)
         self._values: frozenset[str] = frozenset()
         self._lock = threading.Lock()
-        self.add_variables(*key_variables(config))
+        self.add_variables(*key_variables(kernel.config))
 
     def add_variables(self, *names: str) -> None:
         """Mask these environment variables' values too, and read all the known ones again."""
@@ -74,6 +72,10 @@ class Secrets:
         return found
 
     def _replace(self, text: str, found: list[Found]) -> str:
+        from ._salt import salt_for
+
+        with self._lock:
+            self._salt = self._salt or salt_for(self._kernel)
         pieces, done = [], 0
         for start, end, kind in found:
             # The expected answer is masked too: without a digest, any key would match any other.

@@ -1,5 +1,6 @@
-"""Where logs live, and what a line holds."""
+"""Where logs live, what a line holds, and how a live one is told."""
 
+import fcntl
 import json
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,16 @@ _KINDS: dict[str, Any] = {name: kind for kind, name in _NAMES.items()}
 
 def folder(kernel: ms.Kernel, suite: str) -> Path:
     return kernel.home / "runs" / f"{kernel.workspace_key}-{suite}"
+
+
+def is_being_written(descriptor: int) -> bool:
+    """Whether a run holds the file's lock. That is what tells a live run from a killed one."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def encode(event: ms.Event) -> bytes:

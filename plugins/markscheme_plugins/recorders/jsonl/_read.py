@@ -1,7 +1,6 @@
 """Reading logs back, without holding their answers in memory."""
 
 import contextlib
-import fcntl
 import glob
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,7 +35,7 @@ class LogStore:
     def read(self, path: Path) -> Sequence[ms.Run]:
         heads, tails = {}, {}
         with _reading(path) as file:
-            live = _is_locked(file)
+            live = _format.is_being_written(file.fileno())
             for data in map(_format.parse, file):
                 if data.get("event") == _format.STARTED:
                     heads[str(data.get("run"))] = data
@@ -63,7 +62,7 @@ class LogStore:
             return []
         with _reading(path) as file:
             # In this order, so that a run which ends between the two isn't taken for killed.
-            live, tail = _is_locked(file), _format.parse(_last_line(file))
+            live, tail = _format.is_being_written(file.fileno()), _format.parse(_last_line(file))
         return [
             self._run(path, head, tail if tail.get("event") == _format.FINISHED else None, live)
         ]
@@ -149,15 +148,6 @@ def _decode(path: Path, data: dict[str, Any]) -> Any:
         message = _("The log {path} is damaged, or is from a newer markscheme.").format(path=path)
         problems = getattr(error, "problems", ())
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message, problems) from None
-
-
-def _is_locked(file: BinaryIO) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        fcntl.flock(file, fcntl.LOCK_UN)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 def _last_line(file: BinaryIO) -> bytes:

@@ -1,6 +1,7 @@
 """Writing logs as events happen. It is done on the loop: an append is quicker than a thread hop."""
 
 import contextlib
+import errno
 import fcntl
 import os
 from pathlib import Path
@@ -21,8 +22,11 @@ class LogFolder:
     async def record(self, event: ms.Event) -> None:
         if isinstance(event, ms.RunStarted):
             path = _format.folder(self._kernel, event.suite) / f"{event.run}.jsonl"
-            self._logs[event.run] = _Log(path, private_folders=2)
-        self._logs[event.run].append(event)
+            log = _Log(path, private_folders=2)
+            log.append(event)
+            self._logs[event.run] = log
+        else:
+            self._logs[event.run].append(event)
 
 
 class LogFile:
@@ -36,37 +40,61 @@ class LogFile:
 
 
 class _Log:
-    """A file that is open, and locked, from a run's first event to its last."""
+    """A file that is open, and locked, from a run's first event to its last.
+
+    A resumed run is written to a draft, which replaces the file once it has all that the file had.
+    So the log holds each attempt once and no torn line, and a kill at any moment loses nothing.
+    """
 
     def __init__(self, path: Path, private_folders: int) -> None:
         self._path, self._private_folders = path, private_folders
+        self._draft = path.with_name(f".{path.name}.resumed")
+        self._files = contextlib.ExitStack()
         self._descriptor: int | None = None
-        self._truncate = os.O_TRUNC
+        self._begun, self._to_carry = False, 0
 
     def append(self, event: ms.Event) -> None:
         keep_open = False
         try:
-            descriptor = self._open() if self._descriptor is None else self._descriptor
+            if self._descriptor is None:
+                self._descriptor = self._open(getattr(event, "carried", 0))
             unwritten = memoryview(_format.encode(event))
             while unwritten:
-                unwritten = unwritten[os.write(descriptor, unwritten) :]
+                unwritten = unwritten[os.write(self._descriptor, unwritten) :]
+            if self._to_carry and isinstance(event, ms.ResultScored):
+                self._to_carry -= 1
+                if not self._to_carry:
+                    self._draft.replace(self._path)
             keep_open = not isinstance(event, ms.RunFinished)
         except OSError as error:
             message = _("Can't write the log {path}: {reason}.")
             text = message.format(path=self._path, reason=error.strerror)
             raise ms.AttemptError("recorder", text) from None
         finally:
-            if not keep_open and self._descriptor is not None:
-                descriptor, self._descriptor = self._descriptor, None
-                os.close(descriptor)
+            if not keep_open:
+                self._descriptor, self._to_carry = None, 0
+                self._files.close()
 
-    def _open(self) -> int:
+    def _open(self, carried: int) -> int:
         for folder in reversed(self._path.parents[: self._private_folders]):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | self._truncate
-        self._descriptor, self._truncate = os.open(self._path, flags, 0o600), 0
-        # The lock tells a live run from a killed one. A file system without locks still gets a log.
-        with contextlib.suppress(OSError):
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return self._descriptor
+        descriptor = self._locked(self._path)
+        replacing, self._begun = not self._begun and self._path.is_file(), True
+        if replacing and carried:
+            descriptor, self._to_carry = self._locked(self._draft), carried
+            self._files.callback(self._draft.unlink, missing_ok=True)
+        if replacing:
+            os.ftruncate(descriptor, 0)
+        return descriptor
+
+    def _locked(self, path: Path) -> int:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        self._files.callback(os.close, descriptor)
+        if path.is_file():
+            if _format.is_being_written(descriptor):
+                raise OSError(errno.EBUSY, _("another run is writing it"))
+            # A reader holds the lock only for an instant. Without locks, there is still a log.
+            with contextlib.suppress(OSError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        return descriptor

@@ -36,7 +36,7 @@ class Folder:
         suites = root / ".agents" / "evals"
         hidden = [suites, root / ".git", context.kernel.home]
         if context.suite and context.suite.path:
-            hidden.append(context.suite.path)
+            hidden += [context.suite.path, context.suite.metadata.get("cases_file", suites)]
         with suppress(OSError):
             hidden += filter(Path.is_symlink, suites.iterdir())
         real = (Path(os.path.realpath(path)) for path in hidden)

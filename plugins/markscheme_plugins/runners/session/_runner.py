@@ -9,9 +9,9 @@ import attrs
 from attrs.validators import ge, gt, le, lt, optional
 
 import markscheme as ms
-from markscheme.messages import _
 from markscheme.protocols import Send
 
+from .._unusable import BadOption, checking
 from ._built_in import BUILT_IN
 from ._conversation import Conversation
 from ._toolbox import Toolbox
@@ -46,13 +46,11 @@ class Session:
     reasoning_effort: str | None = None
 
     async def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
-        try:
-            await self._toolbox(context)
-        except ms.MarkschemeError as error:
-            file = context.kernel.relative(agent.path) if agent.path else None
-            message = _("The agent '{name}' can't be used.").format(name=agent.name)
-            problem = ms.Problem(error.message, file=file, field="tools")
-            raise ms.MarkschemeError(error.code, message, [problem]) from None
+        with checking("tools", agent, context.kernel):
+            try:
+                await self._toolbox(context)
+            except ms.MarkschemeError as error:
+                raise BadOption(error.message) from None
 
     @asynccontextmanager
     async def start(

@@ -1,0 +1,84 @@
+"""Having every model, runner, scorer and policy confirm that a run can work."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._agent import Agent
+from ._context import Context
+from ._errors import EVAL_NOT_RUNNABLE, PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
+from ._models import Use, method_of
+from ._suite import Case, Suite
+from ._threads import call, optional_method
+from .messages import _, ngettext
+
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
+
+def refuse_problems(kernel: "Kernel", suite: Suite) -> None:
+    if problems := kernel.check(suite):
+        text = ngettext("'{name}' has {n} problem.", "'{name}' has {n} problems.", len(problems))
+        message = text.format(name=suite.name, n=len(problems))
+        raise MarkschemeError(EVAL_NOT_RUNNABLE, message, problems)
+    # A run without its masking or its budget could leak or overspend.
+    if broken := kernel._registry.failures("filters") or kernel._registry.failures("policies"):
+        raise not_runnable(kernel, suite, MarkschemeError(EVAL_NOT_RUNNABLE, " ".join(broken)))
+
+
+async def prepare(
+    suite: Suite, cases: Iterable[Case], agents: Sequence[Agent], executor: Any, context: Context
+) -> None:
+    kernel = context.kernel
+    try:
+        runners = [(kernel.runner(agent), agent) for agent in agents]
+        scorers = scorers_of(kernel, suite, cases)
+        needed = models_of(scorers)
+        for runner, agent in runners:
+            if getattr(runner, "calls_model", False):
+                needed[agent.model or "default", "chat"] = None
+        models = [(kernel._models.find(reference), use) for reference, use in needed]
+        calls = list(dict.fromkeys(model.planned(use) for model, use in models))
+        for policy in kernel.offers("policies").values() if context.start else ():
+            await _call_optional(policy, "before_run", context.start, calls, context)
+        if executor:  # the rest is readied where the attempts run
+            await _call_optional(executor, "prepare", agents, context)
+            return
+        for runner, agent in runners:
+            await _call_optional(runner, "prepare", agent, context)
+        for model, use in models:
+            method_of(model, use)
+            await _call_optional(model.backend, "prepare", model.id, use, context)
+        for scorer in scorers:
+            await _call_optional(scorer, "prepare", context)
+    except PLUGIN_FAULTS as error:
+        raise not_runnable(kernel, suite, error) from None
+
+
+def not_runnable(kernel: "Kernel", suite: Suite, error: BaseException) -> MarkschemeError:
+    problems: Sequence[Problem] = ()
+    reason = describe_error(error)
+    if isinstance(error, MarkschemeError):
+        reason, problems = error.message, error.problems
+    message = _("'{name}' can't run. {reason}").format(name=suite.name, reason=reason)
+    return MarkschemeError(EVAL_NOT_RUNNABLE, kernel.mask(message), kernel.mask(problems))
+
+
+def scorers_of(kernel: "Kernel", suite: Suite, cases: Iterable[Case]) -> list[Any]:
+    runnable = (case for case in cases if not case.skip and not case.problem)
+    checks = (check for case in runnable for step in suite.steps(case) for check in step.checks)
+    return list({id(scorer): scorer for scorer in map(kernel.scorer, checks)}.values())
+
+
+def models_of(scorers: Iterable[Any]) -> dict[tuple[str, Use], None]:
+    uses: dict[str, Use] = {"chat_model": "chat", "embedding_model": "embed"}
+    return {
+        (reference, use): None
+        for scorer in scorers
+        for attribute, use in uses.items()
+        if (reference := getattr(scorer, attribute, None))
+    }
+
+
+async def _call_optional(owner: object, method: str, *arguments: Any) -> None:
+    if found := optional_method(owner, method):
+        await call(found, *arguments)

@@ -1,0 +1,60 @@
+"""A run's pass rate in words: whole, by agent and by tag, and over repeated attempts."""
+
+from collections.abc import Iterator
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, ngettext
+
+from .figures import money
+from .inert import one_line
+
+_MOST_TAGS = 20
+
+
+def breakdown(run: ms.Run) -> Iterator[str]:
+    cases = sum(outcome.cases for outcome in run.outcomes)
+    if cases:
+        passed = sum(outcome.cases_passed for outcome in run.outcomes)
+        yield _("pass rate {rate}").format(rate=rate(passed, cases))
+    if cases and len(run.outcomes) > 1:
+        for outcome in run.outcomes:
+            yield "  " + _("agent {name}: {rate} · score {score:.2f} · cost {cost}").format(
+                name=one_line(outcome.agent),
+                rate=rate(outcome.cases_passed, outcome.cases),
+                score=outcome.score,
+                cost=money(outcome.cost),
+            )
+    # The weakest first, so that they are the ones shown.
+    tags = sorted(run.tags.items(), key=lambda tag: tag[1][0] / tag[1][1])
+    for tag, counts in tags[:_MOST_TAGS]:
+        yield "  " + _("tag {name}: {rate}").format(name=one_line(excerpt(tag)), rate=rate(*counts))
+    if (others := len(tags) - _MOST_TAGS) > 0:
+        yield "  " + ngettext("and {n} more tag", "and {n} more tags", others).format(n=others)
+    if run.start.repeat > 1:
+        yield from _repeats(run)
+
+
+def rate(passed: int, cases: int) -> str:
+    low, high = ms.wilson_interval(passed, cases)
+    text = _("{share} ({passed} of {cases}; 95% interval {low} to {high})")
+    share, ends = _percent(passed / cases), {"low": _percent(low), "high": _percent(high)}
+    return text.format(share=share, passed=passed, cases=cases, **ends)
+
+
+def _repeats(run: ms.Run) -> Iterator[str]:
+    k = run.start.repeat
+    if any_of := run.pass_at_k:
+        chances = {"pass@1": any_of[1], f"pass@{k}": any_of[k], f"pass^{k}": run.pass_hat_k[k]}
+        yield " · ".join(f"{name} {_percent(chance)}" for name, chance in chances.items())
+    if flaky := run.flaky:
+        text = ngettext("{n} flaky case: {ids}", "{n} flaky cases: {ids}", len(flaky))
+        yield text.format(n=len(flaky), ids=one_line(excerpt(", ".join(flaky), 400)))
+    else:
+        yield _("no flaky case")
+
+
+def _percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share < 0.005 or 0.995 <= share < 1:
+        return f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{share:.0%}"

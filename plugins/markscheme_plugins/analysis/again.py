@@ -1,0 +1,96 @@
+"""Building on a past run, so that nothing is paid for twice."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+import markscheme as ms
+from markscheme.messages import _
+
+__all__ = ["failed_cases", "only_failed", "rescore", "rescore_options", "suite_of"]
+
+_OF_A_SUITE = ("eval", "rescore")
+
+
+def suite_of(kernel: ms.Kernel, run: ms.Run) -> ms.Suite:
+    """Read the run's suite as it is today."""
+    if run.start.purpose not in _OF_A_SUITE:
+        message = _("The run {id} was made by `{purpose}`. Run that again.")
+        text = message.format(id=run.id, purpose=run.start.purpose)
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, text)
+    path = (kernel.workspace or Path()) / (run.start.file or "")
+    return kernel.suite(path if path.is_file() else run.suite)
+
+
+def rescore(
+    kernel: ms.Kernel, run: ms.Run, suite: ms.Suite | None = None, **options: Unpack[ms.RunOptions]
+) -> ms.Run:
+    """Score a run's answers with today's checks, as a new run. No agent is called."""
+    suite = suite or suite_of(kernel, run)
+    laid_over: ms.RunOptions = {**rescore_options(kernel, run, suite), **options}
+    return kernel.run(suite, **laid_over)
+
+
+def rescore_options(kernel: ms.Kernel, run: ms.Run, suite: ms.Suite) -> ms.RunOptions:
+    """Return what makes `kernel.run`, `arun` or `stream` a rescore of `run`.
+
+    A case with no stored answer to today's prompt is an error, so the suite never shrinks.
+    """
+    places, models = {}, {}
+    for place, result in enumerate(run.results):
+        models[result.agent] = result.model
+        # What an agent left when it broke, such as a server's error page, is no answer.
+        if not (result.error and result.error.stage == "agent"):
+            places[result.case, result.agent, result.attempt] = place
+
+    def answers(job: ms.Job) -> Sequence[ms.Answer]:
+        if (place := places.get((job.case.id, job.agent.name, job.attempt))) is None:
+            return ()
+        stored, prompt = run.results[place], suite.steps(job.case)[-1].prompt
+        return stored.answers if stored.prompt == kernel.mask(prompt) else ()
+
+    known = {case.id for case in suite.cases}
+    chosen = run.start.selection.get("cases")
+    return {
+        "agents": [ms.Agent(n, model=models.get(n), runner="stored") for n in run.start.agents],
+        "cases": chosen and ([case for case in chosen if case in known] or chosen),
+        "tags": run.start.selection.get("tags"),
+        "repeat": run.start.repeat,
+        "purpose": "rescore",
+        "parent": run.id,
+        "answers": answers,
+    }
+
+
+def only_failed(
+    kernel: ms.Kernel, chosen: Sequence[tuple[ms.Suite, list[str]]], tags: Sequence[str] = ()
+) -> list[tuple[ms.Suite, list[str]]]:
+    """Narrow what `select_cases` chose to the cases that missed. Having none is refused."""
+    narrowed = []
+    for suite, ids in chosen:
+        wanted = {case.id for case in suite.select(ids, tags)}
+        failed = [case for case in failed_cases(kernel, suite) if case in wanted]
+        if failed or suite.problems:
+            narrowed.append((suite, failed))
+    if not narrowed:
+        message = _("No case missed last time, so there is nothing to run.")
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)
+    return narrowed
+
+
+def failed_cases(kernel: ms.Kernel, suite: ms.Suite) -> list[str]:
+    """Return the cases that missed or were errors when each was last scored, in the suite's order.
+
+    Runs are read back as far as the last whole one, so that trying one case forgets no other.
+    """
+    missed: dict[str, bool] = {}
+    for run in kernel.runs(suite.name):
+        if run.start.purpose not in _OF_A_SUITE:
+            continue
+        here: dict[str, bool] = {}
+        for result in run.results:
+            here[result.case] = here.get(result.case, False) or result.status != "pass"
+        missed = here | missed
+        if not run.start.selection and len(run.results) == run.start.total:
+            break
+    return [case.id for case in suite.cases if missed.get(case.id) and not case.skip]

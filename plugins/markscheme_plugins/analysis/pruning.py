@@ -1,0 +1,37 @@
+"""Deleting old logs."""
+
+import time
+
+import markscheme as ms
+from markscheme.messages import _
+
+__all__ = ["prune_runs"]
+
+_DAY_SECONDS = 24 * 60 * 60
+
+
+def prune_runs(
+    kernel: ms.Kernel, older_than_days: float, *, suite: str | None = None, dry_run: bool = False
+) -> list[ms.Run]:
+    """Delete the workspace's logs that were last written that long ago, and return their runs.
+
+    A live run is never touched.
+    """
+    if not older_than_days >= 0:
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("Give a number of days, 0 or more."))
+    cutoff, pruned = time.time() - older_than_days * _DAY_SECONDS, []
+    for run in kernel.runs(suite):
+        if run.path is None or run.status in ("running", "grading"):
+            continue
+        try:
+            if run.path.stat().st_mtime < cutoff:
+                if not dry_run:
+                    run.path.unlink()
+                pruned.append(run)
+        except FileNotFoundError:  # another prune was first
+            continue
+        except OSError as error:
+            message = _("Can't delete {path}: {reason}.")
+            text = message.format(path=run.path, reason=error.strerror)
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text) from None
+    return pruned
