@@ -32,6 +32,13 @@ def markscheme_commands() -> dict[str, str]:
         "plugins": f"{__name__}._plugins:plugins",
         "schema": f"{__name__}._schema:schema",
         "eval": f"{__name__}._eval:eval_",
+        "net": f"{__name__}._net:net",
         "runs": f"{__name__}._runs:runs",
         "report": f"{__name__}._runs:report",
+        "rescore": f"{__name__}._eval:rescore",
+        "compare": f"{__name__}._compare:compare",
+        "audit": f"{__name__}._audit:audit",
+        "calibrate": f"{__name__}._calibrate:calibrate",
+        "derive": f"{__name__}._derive:derive",
+        "rubric": f"{__name__}._rubric:rubric",
     }

@@ -21,7 +21,7 @@ def markscheme_settings() -> dict[str, type]:
 
 @ms.hookimpl
 def markscheme_filters(kernel: ms.Kernel) -> dict[str, Secrets]:
-    return {"secrets": Secrets(kernel.setting("secrets") or Settings(), kernel.config)}
+    return {"secrets": Secrets(kernel.setting("secrets") or Settings(), kernel)}
 
 
 @ms.hookimpl

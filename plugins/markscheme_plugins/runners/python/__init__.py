@@ -10,6 +10,8 @@ import attrs
 import markscheme as ms
 from markscheme.protocols import Send
 
+from .._revision import first_file_hash
+
 if TYPE_CHECKING:
     from ._target import Target
 
@@ -22,6 +24,11 @@ class Python:
 
     async def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
         await self._load(agent, context)
+
+    def code_fingerprint(self, agent: ms.Agent, kernel: ms.Kernel) -> str | None:
+        module = self.target.partition(":")[0].strip().replace(".", "/")
+        files = (f"{src}{module}{end}" for src in ("", "src/") for end in (".py", "/__init__.py"))
+        return first_file_hash(kernel, files)
 
     @asynccontextmanager
     async def start(
