@@ -5,6 +5,7 @@ The reasons here go into report lines that scripts read, so they are never trans
 
 import asyncio
 import codecs
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -40,8 +41,9 @@ class CommandOutput:
 
     async def launch(self, cwd: Path | None, seconds: float | None) -> None:
         """Run the command under bash. A timeout or a failed start is kept as the reason to fail."""
-        argv = ["bash", "-c", "--", self._command]
         try:
+            # As the UTF-8 that its file has, whatever the locale.
+            argv = ["bash", "-c", "--", os.fsdecode(self._command.encode())]
             async with asyncio.timeout(seconds):
                 self.status = await run_process(argv, on_stdout=self.feed, cwd=cwd)
         except TimeoutError:
@@ -49,7 +51,7 @@ class CommandOutput:
         except (OSError, ValueError) as error:
             self._failure = f"bash could not be started: {getattr(error, 'strerror', error)}"
         else:
-            self._patterns.finish()
+            self.finish()
 
     def feed(self, chunk: bytes) -> None:
         self._size += len(chunk)
@@ -60,6 +62,10 @@ class CommandOutput:
         self._no_tests.feed(chunk)
         self._needles.feed(chunk)
         self._patterns.feed(chunk)
+
+    def finish(self) -> None:
+        """End the last line, which may lack a line feed."""
+        self._patterns.finish()
 
     @property
     def text(self) -> str | None:

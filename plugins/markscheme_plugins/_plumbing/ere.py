@@ -45,7 +45,7 @@ _SPECIAL = {
 _REPEATS = {"*": "{0,}", "+": "{1,}", "?": "{0,1}"}
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def compile_ere(source: str) -> "regex.Pattern[str]":
     """Raises `ValueError` for a pattern that grep refuses, or one too large to compile."""
     import regex
@@ -74,6 +74,8 @@ class _Group:
     def repeat(self, interval: str) -> None:
         least, comma, most = interval[1:-1].partition(",")
         if not (least or comma) or max(int(least or 0), int(most or 0)) > _MOST_REPEATS:
+            raise ValueError(interval)
+        if self.last in (r"\m", r"\M", r"\b", r"\B"):  # undefined, and grep only warns
             raise ValueError(interval)
         # Grouped, because `a+?` and `a++` are repeats of a repeat here.
         self.last = f"(?:{self.last}){{{least or 0}{comma}{most}}}"

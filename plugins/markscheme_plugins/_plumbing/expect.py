@@ -1,5 +1,6 @@
 """What a command is expected to do: `exit-0`, `output-contains:"text"`, `output-matches:/re/`."""
 
+import functools
 import re
 from typing import Literal
 
@@ -36,6 +37,7 @@ class Expectation:
     text: str = ""
 
 
+@functools.lru_cache(maxsize=256)
 def parse(written: str) -> Expectation | None:
     """Read an `expect` value, which a comment may follow. None means that it is unparseable."""
     if not (found := _EXPECT.fullmatch(written.strip())):

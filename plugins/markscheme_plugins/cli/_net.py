@@ -1,5 +1,6 @@
 """`markscheme net`."""
 
+import io
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..analysis import net as command_net
+from ..formats.blocks import read_blocks
 from ..recorders.jsonl import LogFile
 from . import _options
 from ._reports import Reports
@@ -61,13 +63,15 @@ def net(
 ) -> None:
     """Run the command cases in docs/evals."""
     kernel: ms.Kernel = context.obj
+    if isinstance(out.file, io.TextIOWrapper):  # the lines are exact, their dash too, in any locale
+        out.file.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     def select() -> command_net.Selection:
         selection = command_net.select(
             kernel,
             epics=epics or (),
-            files=files or (),
-            directory=directory,
+            files=map(_as_typed, files or ()),
+            directory=directory and _as_typed(directory),
             prefixes=prefixes or (),
         )
         for warning in selection.warnings:
@@ -77,7 +81,9 @@ def net(
     if only_list:
         _list(select(), kernel, as_json)
         return
-    with Reports(kernel, junit, markdown, keep=[output, *(files or ())]) as reports:
+    for path in filter(None, (output, junit, markdown)):
+        _protect_cases(path, kernel)
+    with Reports(kernel, junit, markdown, keep=[output]) as reports:
         selection = select()
         with stop_on_signal() as stop:
             report = command_net.run(
@@ -98,6 +104,17 @@ def net(
     if report.run.status == "stopped":
         raise typer.Exit(INTERRUPTED)
     raise typer.Exit(0 if report.run.status == "passed" else 1 if report.regressions else 2)
+
+
+def _as_typed(path: Path) -> Path:
+    """A path is from the current folder if it is there, and otherwise from the workspace."""
+    return path.absolute() if path.exists() else path
+
+
+def _protect_cases(path: Path, kernel: ms.Kernel) -> None:
+    if path.suffix.lower() == ".md" and path.is_file() and read_blocks(path, kernel).blocks:
+        message = _("{path} holds cases. Write the report elsewhere.").format(path=path)
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
 
 
 def _conclude(report: command_net.Report, quiet: bool, as_json: bool) -> None:

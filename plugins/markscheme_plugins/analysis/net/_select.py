@@ -35,10 +35,11 @@ def select(
 ) -> Selection:
     """Read those epics and files, or else the whole directory, for IDs with one of `prefixes`.
 
-    Raises `EVAL_NOT_FOUND` if one is missing, or if there is no file at all.
+    Relative paths start at the workspace. Raises `EVAL_NOT_FOUND` if a file is missing, or if there
+    is none at all.
     """
     root = kernel.workspace or Path.cwd()
-    folder = _locate(directory, root) if directory else root / _FOLDER
+    folder = root / (directory or _FOLDER)
     numbers = list(dict.fromkeys(part.strip() for epic in epics for part in str(epic).split(",")))
     named = [_named_file(file, root) for file in files]
     paths = [*(_epic_file(number, folder, kernel) for number in numbers), *named]
@@ -84,10 +85,6 @@ def _read(paths: Iterable[Path], kernel: ms.Kernel) -> tuple[list[Block], list[m
     return blocks, warnings
 
 
-def _locate(path: str | Path, root: Path) -> Path:
-    return Path(path).absolute() if os.path.exists(path) else root / path
-
-
 def _case_files(folder: Path) -> list[Path]:
     return [
         path
@@ -100,7 +97,7 @@ def _case_files(folder: Path) -> list[Path]:
 
 
 def _named_file(file: str | Path, root: Path) -> Path:
-    if not os.path.exists(path := _locate(file, root)):
+    if not os.path.exists(path := root / file):
         message = _("There is no file {file}.").format(file=file)
         raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message)
     return path

@@ -14,6 +14,7 @@ from ._block import Block, BlockFile
 _FIELDS = frozenset({"type", "origin", "enabled", "run", "expect", "target", "rubric"})
 _HEADING = re.compile(r"(#+)\s*(EVAL)(?:\s+|$)([^\s—–]*)\s*[—–-]*\s*(.*)", re.IGNORECASE)
 _OTHER_HEADING = re.compile(r"###(?:\s|$)")
+_ENABLING = re.compile(r"enabled\s*:\s*true", re.IGNORECASE)
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?\s*(?:#.*)?")
 
 
@@ -46,15 +47,17 @@ class _Reader:
         self.warnings: list[ms.Problem] = []
 
     def blocks(self, lines: list[str]) -> Iterator[Block]:
-        for draft in _drafts(lines):
+        drafts, unread = _drafts(lines)
+        for draft in drafts:
             is_prose = not draft.values and (draft.word != "EVAL" or draft.marks != "###")
             if is_prose or "{" in draft.id or "}" in draft.id:
                 continue
             if draft.marks == "###" and draft.id:
                 yield self._finish(draft)
             else:
-                message = _("This case is not read. Head it '### EVAL <id> — <title>'.")
-                self.warnings.append(ms.Problem(message, file=self._file, line=draft.line))
+                unread.append(draft.line)
+        message = _("This case is not read. Head it '### EVAL <id> — <title>'.")
+        self.warnings += [ms.Problem(message, file=self._file, line=line) for line in unread]
 
     def _finish(self, draft: _Draft) -> Block:
         value = draft.values.get
@@ -91,7 +94,9 @@ class _Reader:
         )
 
 
-def _drafts(lines: list[str]) -> list[_Draft]:
+def _drafts(lines: list[str]) -> tuple[list[_Draft], list[int]]:
+    """Return the blocks, and the lines that enable a case outside any block."""
+    strays: list[int] = []
     drafts: list[_Draft] = []
     draft, rubric_indent = None, None
     for number, line in enumerate(lines, 1):
@@ -107,6 +112,8 @@ def _drafts(lines: list[str]) -> list[_Draft]:
         if text[0] != "#":
             if draft and _read_field(draft, text, number) == "rubric":
                 rubric_indent = _indent(line)
+            elif not draft and _ENABLING.match(text):
+                strays.append(number)
         elif (heading := _HEADING.match(text)) and _starts_block(heading):
             drafts.append(draft := _Draft(heading, number))
             rubric_indent = None
@@ -115,7 +122,7 @@ def _drafts(lines: list[str]) -> list[_Draft]:
         elif draft and not text.startswith("##"):
             draft.comments.append(text[1:].strip())
             draft.end_line = number
-    return drafts
+    return drafts, strays
 
 
 def _starts_block(heading: re.Match[str]) -> bool:

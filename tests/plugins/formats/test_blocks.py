@@ -1,0 +1,113 @@
+import attrs
+import pytest
+
+import markscheme as ms
+from markscheme_plugins.formats.blocks import read_blocks
+
+SAMPLE = """\
+# Epic 3
+run: prose before any case
+
+### EVAL {epic}.{story}-{n} — a template
+enabled: true
+run: {command}
+
+```yaml
+### EVAL 3.2-1 — an empty basket - totals zero
+type: command        # or judge
+origin: story 3.2 AC1
+# pending: test_empty
+enabled: true # for now
+run: echo "#1" # kept
+expect: output-contains:"#1" # dropped later
+```
+
+### EVAL 3.2-2 - reads well
+type: judge
+rubric: |
+  - run: is named
+# a comment
+
+  - #12 is linked
+    and explained
+target: cat notes
+enabled: false
+
+### Notes
+run: not a case's
+"""
+
+
+@pytest.fixture
+def read(workspace):
+    return lambda text: read_blocks(workspace.write("e.md", text.encode()), workspace.kernel())
+
+
+def test_fields_comments_and_spans(read):
+    found = read(SAMPLE)
+    first, second = found.blocks
+    assert found.warnings == ()
+    assert attrs.asdict(first) == {
+        "id": "3.2-1",
+        "title": "an empty basket - totals zero",
+        "file": "e.md",
+        "line": 9,
+        "end_line": 15,
+        "type": "command",
+        "origin": "story 3.2 AC1",
+        "enabled": True,
+        "run": 'echo "#1" # kept',
+        "expect": 'output-contains:"#1" # dropped later',
+        "target": "",
+        "rubric": "",
+        "comments": ("or judge", "pending: test_empty", "for now"),
+        "lines": {"type": 10, "origin": 11, "enabled": 13, "run": 14, "expect": 15},
+    }
+    assert second.rubric == "- run: is named\n- #12 is linked\n  and explained"
+    assert (second.title, second.run, second.target) == ("reads well", "", "cat notes")
+    assert (second.type, second.enabled, second.end_line) == ("judge", False, 27)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + SAMPLE.replace("\n", "\r\n"),
+        SAMPLE.replace("\n", "\r"),
+        SAMPLE.replace("\n", " \t\n"),
+        SAMPLE.replace("\n", "\n    "),
+        SAMPLE.replace("enabled: true", "Enabled : TRUE").replace("EVAL", "Eval"),
+        SAMPLE.replace(" — ", "–"),
+    ],
+    ids=["bom and crlf", "cr", "trailing space", "indented", "letter case", "en dash"],
+)
+def test_a_file_as_people_save_it(read, saved):
+    assert read(saved) == read(SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("### EVAL a\nrun: x", 1, "enabled: is missing"),
+        ("### EVAL a\nenabled: yes", 2, "neither true nor false"),
+        ("### EVAL a\nenabled: true\n### EVAL a\nenabled: true", 3, "first used on line 1"),
+        ("### EVAL a\nenabled: true\nrun: x\nrun: y", 4, "given twice"),
+        ("### EVAL a\nenabled: true\nexpcet: exit-0", 3, "Did you mean 'expect:'"),
+        ("### EVL a\nenabled: true", 2, "not read"),
+        ("## EVAL a\nenabled: true", 1, "not read"),
+        ("### EVAL — no ID\nenabled: true", 1, "not read"),
+    ],
+)
+def test_warnings(read, text, line, words):
+    (warning,) = read(text).warnings
+    assert (warning.file, warning.line) == ("e.md", line)
+    assert words in warning.message
+
+
+def test_a_case_at_the_wrong_level_leaves_the_one_before_alone(read):
+    (block,) = read("### EVAL a\nrun: false\n#### EVAL b\nrun: true").blocks
+    assert block.run == "false"
+
+
+def test_a_file_that_is_not_utf8_is_refused(workspace):
+    with pytest.raises(ms.MarkschemeError, match="not UTF-8"):
+        read_blocks(workspace.write("e.md", SAMPLE.encode("utf-16")), workspace.kernel())
