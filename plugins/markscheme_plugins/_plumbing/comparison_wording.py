@@ -1,6 +1,5 @@
 """What `compare`, `eval --baseline` and the Markdown report all say about two runs."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -47,6 +46,11 @@ def why_inconclusive(comparison: "Comparison") -> str | None:
         return _("No case was scored, unedited, in both runs, so there is nothing to pair.")
     if not comparison.tests:
         return _("Only warn and info cases are in both runs, so nothing could fail.")
+    counted = [pair for pair in comparison.pairing.pairs if pair.counts]
+    if all(pair.after.errors == pair.after.count for pair in counted):
+        return _("Every paired attempt of the later run is an error, so it has no scores.")
+    if all(pair.before.errors == pair.before.count for pair in counted):
+        return _("Every paired attempt of the earlier run is an error, so it has no scores.")
     if not _is_complete(after):
         text = _(
             "The later run is incomplete ({status}, {scored} of {total} results), "
@@ -66,7 +70,16 @@ def _flipped(comparison: "Comparison", *, broke: bool) -> Iterator[str]:
     pairs = [pair for pair in pairing.pairs if (pair.broke if broke else pair.fixed)]
     if not pairs:
         return
-    yield (_("Broke ({n}):") if broke else _("Fixed ({n}):")).format(n=len(pairs))
+    # An outage in either run flips cases that no answer did.
+    if errored := sum(bool((pair.after if broke else pair.before).errors) for pair in pairs):
+        title = (
+            _("Broke ({n}; {errored} with an error):")
+            if broke
+            else _("Fixed ({n}; {errored} had an error before):")
+        )
+    else:
+        title = _("Broke ({n}):") if broke else _("Fixed ({n}):")
+    yield title.format(n=len(pairs), errored=errored)
     flips = [flip for flip in comparison.flips if flip.broke == broke]
     shown = flips[: _MOST_BROKE if broke else _MOST_FIXED]
     several = len(pairing.agents) > 1
@@ -92,7 +105,8 @@ def _both_answers(flip: "Flip", attempts: int) -> Iterator[str]:
             yield f"{label}: {excerpt(text, _TEXT_WIDTH)}"
     # Long answers that start alike are shown from where they part.
     then, now = flip.before.answer or "", flip.after.answer or ""
-    alike = len(os.path.commonprefix([then, now]))
+    shorter = min(len(then), len(now))
+    alike = next((place for place in range(shorter) if then[place] != now[place]), shorter)
     start = alike - _LEAD_IN if then != now and alike > _TEXT_WIDTH - _LEAD_IN else 0
     yield from _side(_("before"), flip.before, attempts, start)
     yield from _side(_("after"), flip.after, attempts, start)
@@ -116,7 +130,8 @@ def _figures(comparison: "Comparison") -> Iterator[str]:
         return
     yield ngettext("Over {n} paired case:", "Over {n} paired cases:", cases).format(n=cases)
     if (rate := comparison.pass_rate) and (score := comparison.score):
-        yield "  " + _("pass rate {change}").format(change=_change(rate, "{:.1%}".format))
+        in_points = _change(rate, "{:.1%}".format, _points)
+        yield "  " + _("pass rate {change}").format(change=in_points)
         yield "  " + _("score {change}").format(change=_change(score, "{:.3f}".format))
     if (errors := comparison.errors).before or errors.after:
         text = _("errors {change}, counted as not passing")
@@ -130,11 +145,17 @@ def _figures(comparison: "Comparison") -> Iterator[str]:
         yield "  " + _("latency {change}").format(change=in_seconds)
 
 
-def _change(change: "Change", show: Callable[[float], str]) -> str:
+def _change(
+    change: "Change", show: Callable[[float], str], show_size: Callable[[float], str] | None = None
+) -> str:
     text, size = f"{show(change.before)} → {show(change.after)}", abs(change.after - change.before)
     if show(size) == show(0):
         return text
-    return f"{text} ({'+' if change.after > change.before else '-'}{show(size)})"
+    return f"{text} ({'+' if change.after > change.before else '-'}{(show_size or show)(size)})"
+
+
+def _points(share: float) -> str:
+    return _("{points:.3g} points").format(points=100 * share)
 
 
 def _caveats(comparison: "Comparison") -> Iterator[str]:
@@ -223,11 +244,8 @@ def _sensitivity(test: "AgentTest") -> Iterator[str]:
         )
         yield text.format(least=least, passed=test.passed_before, cases=test.cases)
         return
-    text = _(
-        "The smallest drop that {cases} cases can show is {points:.3g} points: "
-        "{least} broken and none fixed."
-    )
-    yield text.format(cases=test.cases, points=100 * test.smallest_drop, least=least)
+    text = _("The smallest drop that {cases} cases can show is {drop}: {least} broken, none fixed.")
+    yield text.format(cases=test.cases, drop=_points(test.smallest_drop), least=least)
     if test.fixed:
         text = _("With {fixed} fixed, as here, {least} must break.")
         yield text.format(fixed=test.fixed, least=breaks_needed(test.fixed, test.level))

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+import markscheme as ms
+from support.server import completion
+
+GATE = "--fail-on-regression"
+
+
+def record(workspace, answer, name="returns", cases=6):
+    checks = [ms.Check("exact")]
+    suite = ms.Suite(
+        name, [ms.Case(f"c{n}", "Days?", expected="30") for n in range(cases)], checks=checks
+    )
+    return workspace.kernel().run(suite, agents=[lambda prompt: answer])
+
+
+def test_a_regression_fails_only_when_asked(workspace):
+    record(workspace, "30")
+    record(workspace, "90 \x1b[2J[/bold]")
+    shown = workspace.cli("compare", "returns@previous", "returns@latest")
+    assert shown.returncode == 0
+    assert "before: 30" in shown.stdout and "after: 90 \\x1b[2J[/bold]" in shown.stdout
+    gated = workspace.cli("compare", "returns@previous", "returns@latest", GATE, "--json")
+    data = json.loads(gated.stdout)
+    assert (gated.returncode, data["p_value"], data["fixed"]) == (1, 1 / 64, [])
+    assert data["broke"] == [f"c{n}" for n in range(6)]
+
+
+def test_a_drop_within_noise_passes(workspace):
+    before, after = record(workspace, "30", cases=4), record(workspace, "90", cases=4)
+    done = workspace.cli("compare", before.id[:8], after.path, GATE)
+    assert done.returncode == 0 and "Too few cases" in done.stdout
+
+
+def test_different_suites_never_pass_the_gate(workspace):
+    before, after = record(workspace, "30"), record(workspace, "30", "other")
+    done = workspace.cli("compare", before.id, after.id, GATE)
+    assert done.returncode == 2 and "different suites" in done.stdout
+
+
+@pytest.mark.parametrize(("answer", "code"), [("30", 2), ("90", 1)])
+def test_a_killed_run_never_passes_the_gate(workspace, answer, code):
+    before, after = record(workspace, "30"), record(workspace, answer)
+    after.path.write_bytes(b"".join(after.path.read_bytes().splitlines(keepends=True)[:-2]))
+    done = workspace.cli("compare", before.id, after.id, GATE)
+    assert done.returncode == code and "incomplete (stopped, 5 of 6 results)" in done.stdout
+
+
+def test_a_changed_judge_is_pointed_out(shop, server):
+    suite = ms.Suite("s", [ms.Case("c", "Days?", expected="30", checks=[ms.Check("judge")])])
+    server.script(completion('{"reason": "right", "score": 1}'))
+    config = (shop.path / "markscheme.toml").read_text()
+    for judge in ("lab/small", "lab/large"):
+        shop.write("markscheme.toml", config.replace("[models]", f'[models]\njudge = "{judge}"'))
+        assert shop.kernel().run(suite, agents=[lambda prompt: "30"]).status == "passed"
+    assert "outside these cases (its judge," in shop.cli("compare", "s@previous", "s@latest").stdout
