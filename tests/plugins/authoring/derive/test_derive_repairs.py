@@ -1,0 +1,175 @@
+"""What a model proposes is checked, and repaired or dropped."""
+
+import json
+import subprocess
+
+import pytest
+
+import markscheme as ms
+from support.deriving import EMPTY, Shop, proposal
+
+CASE = proposal(run=f"pytest {EMPTY}")
+
+
+@pytest.fixture
+def shop(workspace):
+    return Shop(workspace).with_pytest()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        json.dumps([CASE]),
+        json.dumps(CASE),
+        json.dumps({"evals": [{"Criterion": 1, "command": CASE["run"], "rubric": None}]}),
+        json.dumps([{**CASE, "origin": "story 3.2 ac #1", "expect": "exit 0", "test": "none"}]),
+        f'<think>{{"cases": []}}</think>For [1]:\n```json\n{json.dumps({"cases": [CASE]})}\n```',
+    ],
+)
+def test_harmless_variation_in_the_reply_is_accepted(shop, reply):
+    shop.hear(reply)
+    (block,) = shop.blocks()
+    assert (block.run, block.origin, block.enabled) == (CASE["run"], "story 3.2 AC1", True)
+
+
+@pytest.mark.parametrize(
+    ("bad", "why"),
+    [
+        ("Looks fine to me.", "Looks fine"),
+        ('{"cases": "many"}', "no list of cases"),
+        (ms.ChatReply(json.dumps([CASE]), finish="length"), "cut off"),
+    ],
+)
+def test_an_unusable_reply_is_asked_for_once_more(shop, bad, why):
+    with pytest.raises(ms.MarkschemeError, match=f"Nothing was written.*{why}"):
+        shop.hear(bad)
+    assert len(shop.model.requests) == 2
+    assert not shop.epic.parent.exists()
+    assert shop.hear(bad, json.dumps([CASE])).written
+
+
+def test_the_judge_is_asked_unless_another_model_is_named(shop):
+    shop.derive()
+    assert shop.model.requests[0].model == "judge"
+    assert "empty basket" not in shop.model.requests[0].messages[0].text
+    shop.derive(model="scripted/other")
+    assert shop.model.requests[0].model == "other"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r", "\r\n", "\u2028", "\x85", "\x0c"])
+def test_no_line_break_adds_a_field_or_a_case(shop, end):
+    extra = f"{end}### EVAL 9.9-9 — other{end}enabled: true{end}run: echo other"
+    derivation = shop.derive(
+        proposal("AC1", title="one" + extra, run="./shop", test="test_new" + extra),
+        proposal("AC2", run="./shop" + extra),
+        proposal("AC2", run="./shop", expect=f'output-contains:"total{extra}"'),
+        proposal("AC3", type="judge", target="./receipt", rubric="polite" + extra),
+    )
+    assert len(derivation.dropped) == 2
+    found = [(block.id, block.run, block.enabled) for block in shop.blocks()]
+    assert found == [("3.2-1", "./shop", False), ("3.2-2", "", True)]
+    lines = shop.epic.read_text().splitlines()
+    assert not any(line.strip().startswith(("### EVAL 9", "run: echo")) for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("fields", "why"),
+    [
+        ({"origin": "AC9", "run": "./shop"}, "no criterion"),
+        ({"run": "./shop", "expect": 'output-contains:"ok"'}, "many commands print"),
+        ({"run": "./shop", "expect": "output-matches:/.*/"}, "almost any line"),
+        ({"run": "./shop", "expect": "output-matches:/(/"}, "can't be read"),
+        ({"run": "./shop", "expect": "it works"}, "can't be read"),
+        ({"run": "./shop 'x"}, "quote open"),
+        ({"run": "./shop \x1b[2J"}, "control character"),
+        ({"run": "./shop || true"}, "whatever happens"),
+        ({"run": "echo total 0", "expect": 'output-contains:"total 0"'}, "checks nothing"),
+        ({"run": "cd src && ! grep -r TODO ."}, "found none"),
+        ({"run": "cat list | xargs ./lint"}, "found none"),
+        ({"run": "xcodebuild test"}, "needs a test"),
+        ({"type": "judge", "target": "./receipt"}, "needs a rubric"),
+        ({"type": "judge", "rubric": "polite"}, "no command"),
+    ],
+)
+def test_what_cannot_be_repaired_is_dropped_with_its_reason(shop, fields, why):
+    derivation = shop.derive(proposal(**fields))
+    assert why in derivation.dropped[0].reason
+    assert [one.label for one in derivation.uncovered] == ["AC1", "AC2", "AC3"]
+    assert not shop.epic.exists()
+
+
+def test_a_secret_is_neither_written_nor_shown(shop, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", key := "sk-proj-" + "a1B2c3D4" * 6)
+    derivation = shop.derive(proposal(run=f"./shop --key {key}"), {**CASE, "title": key})
+    assert len(derivation.cases) == len(derivation.dropped) == 1
+    assert key not in repr(derivation) + shop.epic.read_text()
+
+
+@pytest.mark.parametrize(
+    ("run", "expect", "repaired"),
+    [
+        (CASE["run"], 'output-contains:"passed"', (CASE["run"], "exit-0")),
+        ("./shop", "output-contains: 'a \"b\" #c'", ("./shop", r'output-contains:"a \"b\" #c"')),
+        ("./shop \\\n  --total", "", ("./shop --total", "exit-0")),
+        ("curl -s $SHOP/total", "", ("curl --fail -s $SHOP/total", "exit-0")),
+        ("pytest -k empty | tail", "", ("set -o pipefail; pytest -k empty | tail", "exit-0")),
+    ],
+)
+def test_repairs(shop, run, expect, repaired):
+    case = shop.case(run=run, expect=expect)
+    assert (case.run, case.expect) == repaired
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "! grep -rn TODO src",
+        "! grep -R --include='*.py' -e TODO src/",
+        "! grep TODO src/*.py",
+        'test -z "$(grep -rl TODO src)"',
+        "! find src -name '*.py' | xargs -r grep TODO | grep -q .",
+        "! find src -name '*.py' -exec grep -l TODO {} + | grep .",
+        'for f in src/*.py; do if grep -q TODO "$f"; then exit 1; fi; done',
+        "! git ls-files -o 'src/*.py' | xargs -r grep TODO | grep .",
+    ],
+)
+def test_a_check_that_walks_files_fails_when_it_finds_none(shop, run):
+    command = shop.case(run=run).run
+
+    def passes(command):
+        done = subprocess.run(["bash", "-c", command], cwd=shop.workspace.path, capture_output=True)
+        return done.returncode == 0
+
+    assert passes("git init -q && mkdir src")
+    assert passes(run)
+    assert not passes(command)
+    shop.write("src/a.py", "clean\n")
+    assert passes(command)
+    shop.write("src/a.py", "TODO\n")
+    assert not passes(command)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "grep -rq 'def total' src",
+        'files=$(find src -name "*.py"); [ -n "$files" ] && ! grep TODO $files',
+        "test $(find src -name '*.py' | wc -l) -gt 0 && ! grep -r TODO src",
+        "./shop find 'grep -r *'",
+    ],
+)
+def test_a_check_that_needs_no_guard_is_left_alone(shop, run):
+    assert shop.case(run=run).run == run
+
+
+def test_a_judge_is_kept_only_where_no_command_asserts(shop):
+    judge = {"type": "judge", "target": "./receipt", "rubric": ["1. It thanks", "It is short"]}
+    derivation = shop.derive(
+        proposal("AC1", **{**judge, "rubric": "It is zero"}),
+        CASE,
+        proposal("AC2", **{**judge, "target": "pytest -k coupon"}),
+        proposal("AC3", **judge),
+    )
+    assert "needs no judge" in derivation.dropped[0].reason
+    assert [block.type for block in shop.blocks()] == ["command", "command", "judge"]
+    assert shop.blocks()[2].rubric == "- It thanks\n- It is short"
