@@ -23,7 +23,7 @@ _FIELDS = ("id", "title", "type", "origin", "enabled", "run", "expect", "target"
 
 
 def blocks_by_file(root: Path, kernel: ms.Kernel) -> dict[Path, Sequence[Block]]:
-    paths = sorted(path for path in (root / FOLDER).glob("*.md") if path.is_file())
+    paths = sorted(path for path in (root / FOLDER).glob("*.[mM][dD]") if path.is_file())
     cases = (path for path in paths if path.name.lower() != "readme.md" and path.name[0] != ".")
     return {path: read_blocks(path, kernel).blocks for path in cases}
 

@@ -45,7 +45,7 @@ def test_existing_text_stays_byte_for_byte(shop, before):
 
 
 def test_ids_continue_across_disabled_cases_and_other_files(shop):
-    shop.write("docs/evals/e2e-shop.md", "### EVAL 3.2-7 — off\nenabled: false\n")
+    shop.write("docs/evals/e2e-shop.MD", "### EVAL 3.2-7 — off\nenabled: false\n")
     shop.write("docs/evals/epic-3.md", "### EVAL 3.2-2 — a\n### EVAL 3.21-40 — b\n")
     shop.write("docs/evals/README.md", "### EVAL 3.2-90 — an example\n")
     assert shop.derive(THREE[0]).cases[0].id == "3.2-8"
