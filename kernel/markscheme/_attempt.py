@@ -39,7 +39,8 @@ class Attempt:
         self._agent_seconds = job.agent.timeout_seconds or math.inf
         self._began = time.perf_counter()
         self._stage = _AGENT
-        self._shown: Case | None = None  # the last turn, masked, once it has been
+        self._asked = self._steps[0]
+        self._shown: Case | None = None  # that turn, masked, once it has an answer
         self._answers: list[Answer] = []
         self._scores: list[CheckResult] = []
 
@@ -126,6 +127,7 @@ class Attempt:
 
     async def _take_turns(self, send: Send) -> None:
         for turn, step in enumerate(self._steps, 1):
+            self._asked, self._shown = step, None
             await self._score_turn(turn, step, await self._ask(send, step.prompt))
 
     async def _score_stored(self, answers: Sequence[Answer]) -> None:
@@ -136,8 +138,7 @@ class Attempt:
 
     async def _score_turn(self, turn: int, step: Case, answer: Answer) -> None:
         self._answers.append(answer)
-        shown = self._kernel._filters.mask(step)
-        self._shown = shown if step is self._steps[-1] else None
+        shown = self._shown = self._kernel._filters.mask(step)
         for check in step.checks:
             self._stage = check.scorer
             self._scores.append(await self._check(check, shown, answer, turn))
@@ -209,7 +210,8 @@ class Attempt:
             weighted = math.fsum(score.value * score.weight for score in scores)
             score = settle(weighted / math.fsum(score.weight for score in scores))
             reason = "\n".join(filter(None, (_explain(s, len(scores)) for s in missed or scores)))
-        shown = self._shown or mask(self._steps[-1])
+        # The turn that went wrong, or else the last.
+        shown = self._shown or mask(self._asked)
         return Result(
             position=job.position,
             case=case.id,

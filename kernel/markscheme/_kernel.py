@@ -34,7 +34,6 @@ from ._lifetime import Lifetime
 from ._loop import RunLoop
 from ._models import ModelDirectory
 from ._plan import Plan, make_plan, suite_fingerprint
-from ._prepare import prepare, refuse_problems
 from ._registry import Plugin, Registry
 from ._request import RunOptions
 from ._result import Fault, Job, Result
@@ -118,11 +117,6 @@ class Kernel:
             async with self._context(job.suite, None) as context:
                 return await Attempt(job, context).run()
         return await Attempt(job, attrs.evolve(context, suite=job.suite)).run()
-
-    async def prepare(self, suite: Suite, context: Context) -> None:
-        """Ready a suite's scorers and their models for `attempt`, or refuse it as a run would."""
-        await call(refuse_problems, self, suite)
-        await prepare(suite, suite.cases, (), None, context)
 
     def context(self) -> AbstractAsyncContextManager[Context]:
         """Open a context outside any run, with the same masking, retries and cost."""

@@ -35,7 +35,7 @@ class RunLoop:
         self._kernel, self._plan, self._stop = kernel, plan, options.get("stop")
         concurrency = options.get("concurrency") or kernel.config.concurrency
         self._workers = min(concurrency, plan.start.total)
-        self._recording = Recording(kernel, options.get("recorders", ()), self._recorder_failed)
+        self._recording = Recording(kernel, options, self._recorder_failed)
         self._tally = Tally(plan.start)
         self._number = plan.start.number
         self._outbox: asyncio.Queue[Event | None] = asyncio.Queue()

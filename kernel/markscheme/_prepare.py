@@ -38,7 +38,7 @@ async def prepare(
                 needed[agent.model or "default", "chat"] = None
         models = [(kernel._models.find(reference), use) for reference, use in needed]
         calls = list(dict.fromkeys(model.planned(use) for model, use in models))
-        for policy in kernel.offers("policies").values() if context.start else ():
+        for policy in kernel.offers("policies").values():
             await _call_optional(policy, "before_run", context.start, calls, context)
         if executor:  # the rest is readied where the attempts run
             await _call_optional(executor, "prepare", agents, context)

@@ -1,11 +1,12 @@
 """Handing events to recorders, one event at a time."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ._errors import describe_error
 from ._events import Event, ResultScored
+from ._request import RunOptions
 from ._result import Fault
 from ._threads import call
 from .messages import _
@@ -20,11 +21,15 @@ class Recording:
     """A recorder that raises or hangs is dropped, and `on_fault` is told."""
 
     def __init__(
-        self, kernel: "Kernel", extra: Iterable[Any], on_fault: Callable[[Fault], None]
+        self, kernel: "Kernel", options: RunOptions, on_fault: Callable[[Fault], None]
     ) -> None:
         self._kernel, self._on_fault = kernel, on_fault
-        self._recorders = [*kernel.offers("recorders").items()]
-        self._recorders += [(type(recorder).__name__, recorder) for recorder in extra]
+        self._recorders = (
+            [*kernel.offers("recorders").items()] if options.get("record", True) else []
+        )
+        self._recorders += [
+            (type(recorder).__name__, recorder) for recorder in options.get("recorders", ())
+        ]
         self._deadline: asyncio.Timeout | None = None
         self._patience: float | None = None
 

@@ -34,6 +34,7 @@ class RunOptions(TypedDict, total=False):
     model: str | Iterable[str] | None
     repeat: int | None
     concurrency: int | None
+    record: bool
     recorders: Iterable[Recorder]
     executor: Executor | None
     stop: Flag | None

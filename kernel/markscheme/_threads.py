@@ -16,7 +16,7 @@ T = TypeVar("T")
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Await an `async def` on the loop, and run a plain `def` in a worker thread."""
     try:
-        if inspect.iscoroutinefunction(function):
+        if _is_async(function):
             return await function(*args, **kwargs)
         value = await asyncio.wrap_future(start_thread(lambda: function(*args, **kwargs)))
         return await value if inspect.iscoroutine(value) else value
@@ -24,6 +24,12 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         raise
     except BaseException as error:  # such as SystemExit, which would end the loop and the process
         raise AttemptError("exit", describe_error(error)) from None
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    # The usual case first: this is asked several times for each attempt, and inspect is slow.
+    flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
+    return bool(flags & inspect.CO_COROUTINE) or inspect.iscoroutinefunction(function)
 
 
 def optional_method(owner: object, name: str) -> Callable[..., Any] | None:

@@ -23,21 +23,12 @@ _MOST_IDS_LISTED = 10
 def audit(
     context: typer.Context,
     suite: Annotated[str, typer.Argument(metavar="SUITE", help=_("A name or a path."))],
-    cases: Annotated[
-        list[str] | None,
-        typer.Option("--case", metavar="ID", help=_("Audit only this case. Repeatable.")),
-    ] = None,
-    tags: Annotated[
-        list[str] | None,
-        typer.Option("--tag", metavar="TAG", help=_("Audit only cases with this tag. Repeatable.")),
-    ] = None,
+    cases: _options.Cases = None,
+    tags: _options.Tags = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help=_("Count the judge calls, and make none."))
     ] = False,
-    concurrency: Annotated[
-        int | None,
-        typer.Option("--concurrency", "-j", metavar="N", min=1, help=_("Answers at a time.")),
-    ] = None,
+    concurrency: _options.Concurrency = None,
     as_json: _options.Json = False,
 ) -> None:
     """Find the cases that let a wrong answer through."""

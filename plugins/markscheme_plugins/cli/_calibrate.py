@@ -50,10 +50,7 @@ def calibrate(
             help=_("Exit 1 if a scorer's balanced accuracy is below this, such as 0.9 or 90%."),
         ),
     ] = None,
-    concurrency: Annotated[
-        int | None,
-        typer.Option("--concurrency", "-j", metavar="N", min=1, help=_("Rows at a time.")),
-    ] = None,
+    concurrency: _options.Concurrency = None,
     as_json: _options.Json = False,
 ) -> None:
     """Measure how well scorers agree with labelled answers."""

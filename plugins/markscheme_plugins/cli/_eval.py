@@ -16,14 +16,8 @@ from ._running import Running
 def eval_(
     context: typer.Context,
     suites: _options.Suites = None,
-    cases: Annotated[
-        list[str] | None,
-        typer.Option("--case", metavar="ID", help=_("Run only this case. Repeatable.")),
-    ] = None,
-    tags: Annotated[
-        list[str] | None,
-        typer.Option("--tag", metavar="TAG", help=_("Run only cases with this tag. Repeatable.")),
-    ] = None,
+    cases: _options.Cases = None,
+    tags: _options.Tags = None,
     failed: Annotated[
         bool, typer.Option("--failed", help=_("Run only the cases that missed last time."))
     ] = False,

@@ -55,9 +55,7 @@ def net(
         bool, typer.Option("--allow-empty", help=_("Exit 0 even if no case ran."))
     ] = False,
     as_json: _options.Json = False,
-    output: Annotated[
-        Path | None, typer.Option("--output", metavar="FILE", help=_("Write the log there too."))
-    ] = None,
+    output: _options.Output = None,
     junit: _options.Junit = None,
     markdown: _options.Markdown = None,
 ) -> None:
@@ -84,6 +82,8 @@ def net(
     for path in filter(None, (output, junit, markdown)):
         _protect_cases(path, kernel)
     with Reports(kernel, junit, markdown, keep=[output]) as reports:
+        if output:
+            reports.claim(output, [])
         selection = select()
         with stop_on_signal() as stop:
             report = command_net.run(

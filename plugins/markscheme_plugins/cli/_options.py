@@ -27,12 +27,19 @@ Markdown = Annotated[
     Path | None,
     typer.Option("--markdown", metavar="FILE", help=_("Write a summary for a pull request.")),
 ]
+Cases = Annotated[
+    list[str] | None, typer.Option("--case", metavar="ID", help=_("Only this case. Repeatable."))
+]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option("--tag", metavar="TAG", help=_("Only cases with this tag. Repeatable.")),
+]
 Output = Annotated[
     Path | None, typer.Option("--output", metavar="FILE", help=_("Write the log there too."))
 ]
 Concurrency = Annotated[
     int | None,
-    typer.Option("--concurrency", "-j", metavar="N", min=1, help=_("Attempts at a time.")),
+    typer.Option("--concurrency", "-j", metavar="N", min=1, help=_("How many at a time.")),
 ]
 CacheJudge = Annotated[
     bool,

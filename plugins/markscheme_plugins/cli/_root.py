@@ -79,6 +79,7 @@ def _root(
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, f"{message} {suggest(name, commands)}")
     command = _resolve(commands[name])
     gc.freeze()
+    gc.set_threshold(20_000)  # reading a suite makes many objects, and next to no garbage
     gc.enable()
     settings = {"help_option_names": ["--help", "-h"]}
     _terminal.mask = kernel.mask

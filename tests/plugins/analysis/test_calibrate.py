@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import markscheme as ms
-from markscheme_plugins.analysis.calibrate import acalibrate, calibrate
+from markscheme_plugins.analysis.calibrate import calibrate
 
 SECRET = "sk-ant-api03-" + "aB3dE6gH9" * 5
 
@@ -202,13 +202,11 @@ def test_a_scorer_that_hangs_meets_the_deadline(labelled):
     assert found.error_causes[0].startswith("1 error (timeout)")
 
 
-def test_both_calls_work_in_a_running_loop(labelled):
-    async def both(path):
-        return calibrate(KERNEL, path, "mine"), await acalibrate(KERNEL, path, "mine")
+def test_it_works_in_a_running_loop(labelled):
+    async def host(path):
+        return calibrate(KERNEL, path, "mine")
 
-    blocking, awaited = asyncio.run(both(labelled([1], [0])))
-    assert blocking == awaited
-    assert blocking.scorers[0].balanced_accuracy == 1
+    assert asyncio.run(host(labelled([1], [0]))).scorers[0].balanced_accuracy == 1
 
 
 def test_a_missing_judge_is_refused_before_another_scorer_has_run(labelled):

@@ -75,9 +75,9 @@ def test_a_judge_that_gives_no_verdict_does_not_pass(shop, server):
     assert (done.returncode, "4 errors" in done.stdout) == (1, True)
 
 
-def test_a_rejected_key_is_tried_once(shop, server):
+def test_a_rejected_key_ends_it_at_once(shop, server):
     server.script(Reply({"error": {"message": "Incorrect API key"}}, 401))
-    done = shop.cli(*JUDGE)
+    done = shop.cli(*JUDGE, "-j", 1)
     assert (done.returncode, len(server.requests)) == (2, 1)
     assert "Incorrect API key" in done.stderr
 

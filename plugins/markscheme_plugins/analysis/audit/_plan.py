@@ -1,22 +1,19 @@
 """An audit in two steps, so that its size is known before it costs anything."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _
 
 from ..selection import select_cases
-from . import _ready, _rule
+from . import _rule
 from ._findings import EXPECTED, Audit, CaseAudit, Trial, Unaudited
 from ._mutations import wrong_answers
-from ._scoring import Probe, Scoring
+from ._scoring import Probe, as_suite, confirm_ready, score
 from ._subjects import Subject, subjects_of
 
 # How far to look for another case's answer, so that a large suite takes linear time.
@@ -34,7 +31,6 @@ class AuditPlan:
     _cases: Sequence[ms.Case]
     _parts: Parts
     _probes: Sequence[Probe]
-    _scorers: Sequence[Any]
     judge_calls: int
 
     @property
@@ -44,19 +40,10 @@ class AuditPlan:
 
     async def run(self, concurrency: int | None = None) -> Audit:
         """Score the answers. Cancelling stops it, and nothing is recorded either way."""
-        if concurrency is not None and concurrency < 1:
-            message = _("{key} must be a whole number, 1 or more.").format(key="concurrency")
-            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
-        kernel, began = self._kernel, time.perf_counter()
-        async with kernel.context() as context:
-            start = _rule.start_of(self.suite, self.answers, counted=0)
-            with _ready.refusing(kernel, self.suite):
-                await _ready.prepare(self._scorers, start, context)
-            scoring = Scoring(self.suite, context)
-            trials = await scoring.score(self._probes, concurrency or kernel.config.concurrency)
-            return await context.call(self._report, trials, scoring, time.perf_counter() - began)
+        trials, end = await score(self._kernel, self.suite, self._probes, concurrency)
+        return await asyncio.to_thread(self._report, trials, end)
 
-    def _report(self, trials: Sequence[Trial], scoring: Scoring, duration: float) -> Audit:
+    def _report(self, trials: Sequence[Trial], end: ms.RunFinished | None) -> Audit:
         tried = defaultdict[tuple[str, int], list[Trial]](list)
         for probe, trial in zip(self._probes, trials, strict=True):
             tried[probe.subject.step.id, trial.turn].append(trial)
@@ -83,9 +70,9 @@ class AuditPlan:
             can_fail=_rule.can_fail(self.suite),
             rule_gaps=_rule.rule_gaps(self.suite, audited) if is_whole else None,
             judge_calls=self.judge_calls,
-            cost=scoring.cost,
-            duration=round(duration, 4),
-            error=scoring.error,
+            cost=end.cost if end else 0.0,
+            duration=end.duration if end else 0.0,
+            error=end.error if end else None,
         )
         return self._kernel.mask(audit)
 
@@ -100,27 +87,25 @@ async def plan_audit(
     """Work out the answers to try on a suite, or on some of its cases. It calls no model."""
     async with kernel.context() as context:
         read = await context.call(kernel.suite, suite)
-        chosen, parts, scorers = await context.call(_read, kernel, read, cases, tags)
+        if await context.call(kernel.check, read):
+            await confirm_ready(kernel, read)  # raises with the problems
+        chosen, parts = await context.call(_read, kernel, read, cases, tags)
         probes = await _probes(parts, {case.id for case in chosen}, context)
-    judged = {id(scorer) for scorer in scorers if getattr(scorer, "chat_model", None)}
+    if one_each := list({id(probe.subject): probe for probe in probes}.values()):
+        await confirm_ready(kernel, as_suite(read, one_each))
     checks = (check for probe in probes for check in probe.subject.step.checks)
-    calls = sum(id(kernel.scorer(check)) in judged for check in checks) if judged else 0
-    return AuditPlan(kernel, read, chosen, parts, probes, scorers, calls)
+    calls = sum(bool(getattr(kernel.scorer(check), "chat_model", None)) for check in checks)
+    return AuditPlan(kernel, read, chosen, parts, probes, calls)
 
 
 def _read(
     kernel: ms.Kernel, suite: ms.Suite, cases: Iterable[str], tags: Iterable[str]
-) -> tuple[Sequence[ms.Case], Parts, list[Any]]:
-    _ready.require_no_problems(kernel, suite)
+) -> tuple[Sequence[ms.Case], Parts]:
     ids, tags = ([given] if isinstance(given, str) else list(given) for given in (cases, tags))
     select_cases([suite], ids, tags)
     chosen = suite.select(ids, tags)
     parts = {case.id: subjects_of(kernel, suite, case) for case in suite.cases}
-    checks = (c for case in chosen for subject in parts[case.id][0] for c in subject.step.checks)
-    scorers = list({id(scorer): scorer for scorer in map(kernel.scorer, checks)}.values())
-    with _ready.refusing(kernel, suite):
-        _ready.models_of(kernel, scorers)
-    return chosen, parts, scorers
+    return chosen, parts
 
 
 async def _probes(parts: Parts, chosen: set[str], context: ms.Context) -> list[Probe]:

@@ -15,7 +15,7 @@ BEST = "best"
 Turns = Sequence[tuple[Subject, Sequence[Trial]]]
 
 
-def start_of(suite: ms.Suite, cases: int, counted: int) -> ms.RunStarted:
+def _start_of(suite: ms.Suite, counted: int) -> ms.RunStarted:
     """Describe a run that is never recorded."""
     return ms.RunStarted(
         run=AGENT,
@@ -24,7 +24,7 @@ def start_of(suite: ms.Suite, cases: int, counted: int) -> ms.RunStarted:
         started=datetime.now(UTC),
         fingerprint="",
         agents={AGENT: ""},
-        cases=cases,
+        cases=counted,
         counted=counted,
         pass_rule=suite.pass_rule,
         purpose="audit",
@@ -54,7 +54,7 @@ def rule_gaps(suite: ms.Suite, audited: Mapping[str, Turns]) -> list[RuleGap]:
 
 
 def _totals(suite: ms.Suite, counted: int, results: Sequence[ms.Result]) -> ms.RunFinished:
-    start = start_of(suite, counted, counted)
+    start = _start_of(suite, counted)
     return ms.Run.unfinished(start, results, live=False, duration=0).end
 
 

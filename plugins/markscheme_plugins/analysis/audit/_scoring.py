@@ -1,17 +1,16 @@
-"""Scoring an audit's answers through the kernel, several at a time."""
+"""Scoring an audit's answers, as a run that is never recorded."""
 
-import asyncio
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _
 
 from ._findings import EXPECTED, Trial
 from ._rule import AGENT
 from ._subjects import Subject
+
+_NOBODY = ms.Agent(AGENT)
 
 
 @attrs.frozen
@@ -23,55 +22,50 @@ class Probe:
     answer: str
 
 
-class Scoring:
+async def confirm_ready(kernel: ms.Kernel, suite: ms.Suite) -> None:
+    """Refuse the suite as a run would. With no answer to score, nothing is paid for."""
+    await kernel.arun(suite, answers=lambda job: (), agents=[_NOBODY], record=False)
+
+
+async def score(
+    kernel: ms.Kernel, suite: ms.Suite, probes: Sequence[Probe], concurrency: int | None
+) -> tuple[list[Trial], ms.RunFinished | None]:
     """A fatal error or the suite's deadline ends it; what is left then has that `error`."""
+    if not probes:
+        return [], None
 
-    def __init__(self, suite: ms.Suite, context: ms.Context) -> None:
-        # The suite's own checks are already among each subject's.
-        self._suite, self._context = attrs.evolve(suite, cases=(), checks=()), context
-        self._trials: dict[int, Trial] = {}
-        self._costs: list[float | None] = []
-        self.error: ms.Fault | None = None
-
-    @property
-    def cost(self) -> float | None:
-        costs = [self._context.cost, *self._costs]
-        return None if None in costs else round(math.fsum(filter(None, costs)), 12)
-
-    async def score(self, probes: Sequence[Probe], concurrency: int) -> list[Trial]:
-        waiting, seconds = enumerate(probes), self._suite.timeout_seconds
-        try:
-            async with asyncio.timeout(seconds), asyncio.TaskGroup() as workers:
-                for _worker in range(min(concurrency, len(probes))):
-                    workers.create_task(self._work(waiting))
-        except TimeoutError:
-            message = _("The audit passed its limit of {seconds:g} s (see timeout_seconds).")
-            self.error = self.error or ms.Fault("timeout", message.format(seconds=seconds))
+    def answers(job: ms.Job) -> list[ms.Answer]:
+        probe = probes[job.position]
         return [
-            self._trials.get(number) or attrs.evolve(_unscored(probe), error=self.error)
-            for number, probe in enumerate(probes)
+            ms.Answer(probe.subject.step.expected if probe.mutation == EXPECTED else probe.answer)
         ]
 
-    async def _work(self, waiting: Iterator[tuple[int, Probe]]) -> None:
-        for number, probe in waiting:
-            if self.error:
-                return
-            step = probe.subject.step
-            answer = ms.Answer(step.expected if probe.mutation == EXPECTED else probe.answer)
-            job = ms.Job(self._suite, step, ms.Agent(AGENT), position=number, answers=[answer])
-            result = await self._context.kernel.attempt(job, self._context)
-            self._costs.append(result.cost)
-            self._trials[number] = attrs.evolve(
-                _unscored(probe),
-                score=result.score,
-                passed=result.status == "pass",
-                reason=result.reason,
-                error=result.error,
-            )
-            if result.error and result.error.fatal:
-                self.error = self.error or result.error
-            await asyncio.sleep(0)  # cheap scorers never wait, and the loop may be a host's
+    run = await kernel.arun(
+        as_suite(suite, probes),
+        answers=answers,
+        concurrency=concurrency,
+        agents=[_NOBODY],
+        record=False,
+    )
+    trials = [
+        Trial(
+            mutation=probe.mutation, answer=probe.answer, turn=probe.subject.turn, error=run.error
+        )
+        for probe in probes
+    ]
+    for result in run.results:
+        trials[result.position] = attrs.evolve(
+            trials[result.position],
+            score=result.score,
+            passed=result.status == "pass",
+            reason=result.reason,
+            error=result.error,
+        )
+    return trials, run.end
 
 
-def _unscored(probe: Probe) -> Trial:
-    return Trial(mutation=probe.mutation, answer=probe.answer, turn=probe.subject.turn)
+def as_suite(suite: ms.Suite, probes: Sequence[Probe]) -> ms.Suite:
+    """One case for each probe. The suite's own checks are already among each subject's."""
+    steps = (probe.subject.step for probe in probes)
+    cases = [attrs.evolve(step, id=f"{step.id}#{n}") for n, step in enumerate(steps)]
+    return attrs.evolve(suite, cases=cases, checks=(), skills=())

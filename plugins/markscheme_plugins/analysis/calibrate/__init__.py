@@ -1,7 +1,7 @@
 """How well scorers agree with labelled answers, and a run's answers in a form to label."""
 
 from ._agreement import Agreement, Calibration, Disagreement
-from ._calibrate import acalibrate, calibrate
+from ._calibrate import calibrate
 from ._export import export_answers
 from ._threshold import TunedThreshold
 
@@ -10,7 +10,6 @@ __all__ = [
     "Calibration",
     "Disagreement",
     "TunedThreshold",
-    "acalibrate",
     "calibrate",
     "export_answers",
 ]

@@ -1,13 +1,9 @@
 """Calibration from start to end: read, refuse, score, measure."""
 
-import asyncio
-import concurrent.futures
 import itertools
 import os
-import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypedDict, Unpack
 
 import attrs
 
@@ -19,40 +15,9 @@ from ._labelled import read_labelled
 from ._scoring import refuse_problems, score_rows
 
 Scorers = str | Iterable[str | ms.Check]
-_GRACE_SECONDS = 0.5
-
-
-class Options(TypedDict, total=False):
-    threshold: float | None
-    concurrency: int | None
-    on_progress: Callable[[int, int], None] | None
 
 
 def calibrate(
-    kernel: ms.Kernel, data: str | os.PathLike[str], scorers: Scorers, **options: Unpack[Options]
-) -> Calibration:
-    """Wait for `acalibrate`. It has a loop of its own, so the caller's thread may have one."""
-    outcome: concurrent.futures.Future[Calibration] = concurrent.futures.Future()
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(acalibrate(kernel, data, scorers, **options))
-
-    def drive() -> None:
-        with asyncio.Runner(loop_factory=lambda: loop):
-            try:
-                outcome.set_result(loop.run_until_complete(task))
-            except BaseException as error:
-                outcome.set_exception(error)
-
-    threading.Thread(target=drive, name="markscheme", daemon=True).start()
-    try:
-        return outcome.result()
-    finally:
-        if not outcome.done():  # Ctrl-C: stop spending, and let scorers close what they opened
-            loop.call_soon_threadsafe(task.cancel)
-            concurrent.futures.wait([outcome], timeout=_GRACE_SECONDS)
-
-
-async def acalibrate(
     kernel: ms.Kernel,
     data: str | os.PathLike[str],
     scorers: Scorers,
@@ -67,11 +32,8 @@ async def acalibrate(
     done, and how many there are to do. No run is recorded.
     """
     checks = _checks(scorers, threshold)
-    if concurrency is not None and concurrency < 1:
-        message = _("{key} must be a whole number, 1 or more.").format(key="concurrency")
-        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
-    labelled = await asyncio.to_thread(read_labelled, Path(data), kernel)
-    await asyncio.to_thread(refuse_problems, kernel, labelled, checks)
+    labelled = read_labelled(Path(data), kernel)
+    refuse_problems(kernel, labelled, checks)
     rows, done = labelled.rows, itertools.count()
 
     def advance() -> None:
@@ -79,9 +41,7 @@ async def acalibrate(
             on_progress(next(done), len(rows) * len(checks))
 
     advance()
-    marks = await score_rows(
-        kernel, rows, checks, concurrency or kernel.config.concurrency, advance
-    )
+    marks = score_rows(kernel, rows, checks, concurrency, advance)
     correct = sum(row.label for row in rows)
     return Calibration(
         file=labelled.file,
@@ -89,7 +49,7 @@ async def acalibrate(
         wrong=len(rows) - correct,
         unlabelled=labelled.unlabelled,
         scorers=[
-            await asyncio.to_thread(measure, kernel, check, its_marks)
+            measure(kernel, check, its_marks)
             for check, its_marks in zip(checks, marks, strict=True)
         ],
     )

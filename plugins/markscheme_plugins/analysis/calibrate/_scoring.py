@@ -1,8 +1,7 @@
-"""Scoring labelled answers through the kernel, outside any run, so that no log is written."""
+"""Scoring labelled answers as runs that are never recorded."""
 
-import asyncio
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 
@@ -11,7 +10,7 @@ from markscheme.messages import _
 
 from ._labelled import Labelled, Row, unusable
 
-_SUITE = ms.Suite("calibration")
+_SUITE = ms.Suite("calibration", timeout_seconds=math.inf)
 _NOBODY = ms.Agent("labelled")
 
 
@@ -42,33 +41,24 @@ def refuse_problems(kernel: ms.Kernel, data: Labelled, checks: Sequence[ms.Check
             message = _("The scorer '{name}' needs a real attempt, and a row holds only text.")
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(name=check.scorer))
     for check in checks:
-        cases = [_case(row, check) for row in data.rows]
-        found += kernel.check(attrs.evolve(_SUITE, cases=cases))
+        found += kernel.check(_suite(data.rows, check))
     located = dict.fromkeys(attrs.evolve(p, file=data.file, case=None) for p in found)
     if located:
         raise unusable(data.file, sorted(located, key=lambda problem: problem.line or 0))
 
 
-async def score_rows(
+def score_rows(
     kernel: ms.Kernel,
     rows: Sequence[Row],
     checks: Sequence[ms.Check],
-    concurrency: int,
+    concurrency: int | None,
     on_scored: Callable[[], None],
 ) -> list[list[Mark]]:
     """Return each check's marks, in the rows' order."""
-    _refuse_without_guards(kernel)
-    async with kernel.context() as context:
-        markers = [_Marker(check, context, on_scored) for check in checks]
-        # One row each first, so that a missing judge shows before another scorer is paid for.
-        for marker in markers:
-            await marker.start(rows[0])
-        for marker in markers:
-            waiting = iter(rows[1:])
-            async with asyncio.TaskGroup() as workers:
-                for _worker in range(min(concurrency, len(rows))):
-                    workers.create_task(marker.work(waiting))
-    return [sorted(marker.marks, key=lambda mark: mark.row.line) for marker in markers]
+    # With no answer to score, a missing judge shows before another scorer is paid for.
+    for check in checks[1:]:
+        kernel.run(_suite(rows[:1], check), answers=lambda job: (), agents=[_NOBODY], record=False)
+    return [_marks(kernel, rows, check, concurrency, _Progress(on_scored)) for check in checks]
 
 
 def total_cost(marks: Sequence[Mark]) -> float | None:
@@ -76,66 +66,47 @@ def total_cost(marks: Sequence[Mark]) -> float | None:
     return round(math.fsum(known), 12) if len(known) == len(marks) else None
 
 
-class _Marker:
-    """One scorer at work. After a fatal error, such as a spent quota, it is not called again."""
+@attrs.frozen
+class _Progress:
+    _on_scored: Callable[[], None]
 
-    def __init__(self, check: ms.Check, context: ms.Context, on_scored: Callable[[], None]) -> None:
-        self._check, self._context, self._on_scored = check, context, on_scored
-        self._fatal: ms.Fault | None = None
-        self.marks: list[Mark] = []
-
-    async def start(self, row: Row) -> None:
-        try:
-            await self._prepare(attrs.evolve(self._context, suite=_SUITE))
-        except Exception as error:
-            raise self._not_runnable(ms.describe_error(error)) from None
-        await self.work(iter([row]))
-        if (fault := self.marks[0].error) and (fault.fatal or fault.kind == "config"):
-            raise self._not_runnable(fault.message)
-
-    async def work(self, rows: Iterator[Row]) -> None:
-        for row in rows:
-            self.marks.append(await self._mark(row))
+    async def record(self, event: ms.Event) -> None:
+        if isinstance(event, ms.ResultScored):
             self._on_scored()
-            await asyncio.sleep(0)  # a scorer that never waits must still be cancellable
 
-    async def _prepare(self, context: ms.Context) -> None:
-        """Load models here, as a run does, so that a download is under no row's deadline."""
-        kernel = context.kernel
-        scorer = kernel.scorer(self._check)
-        for attribute, use in (("chat_model", "chat"), ("embedding_model", "embed")):
-            reference = getattr(scorer, attribute, None)
-            name, _slash, model = (kernel.model(reference or "") or "").partition("/")
-            if model and hasattr(backend := kernel.backend(name), "prepare"):
-                await context.call(backend.prepare, model, use, context)
-        if hasattr(scorer, "prepare"):
-            await context.call(scorer.prepare, context)
 
-    async def _mark(self, row: Row) -> Mark:
-        if self._fatal:
-            return Mark(row, None, self._fatal.message, self._fatal)
-        job = ms.Job(_SUITE, _case(row, self._check), _NOBODY, answers=[ms.Answer(row.answer)])
-        result = await self._context.kernel.attempt(job, self._context)
-        if result.error and result.error.fatal:
-            self._fatal = result.error
-        return Mark(row, result.score, result.reason, result.error, result.cost)
-
-    def _not_runnable(self, reason: str) -> ms.MarkschemeError:
+def _marks(
+    kernel: ms.Kernel,
+    rows: Sequence[Row],
+    check: ms.Check,
+    concurrency: int | None,
+    progress: _Progress,
+) -> list[Mark]:
+    run = kernel.run(
+        _suite(rows, check),
+        answers=lambda job: [ms.Answer(rows[job.position].answer)],
+        concurrency=concurrency,
+        recorders=[progress],
+        agents=[_NOBODY],
+        record=False,
+    )
+    if run.error and all(result.error for result in run.results):  # such as a rejected key
         text = _("The scorer '{name}' can't run. {reason}")
-        message = text.format(name=self._check.scorer, reason=reason)
-        return ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, self._context.kernel.mask(message))
+        message = text.format(name=check.scorer, reason=run.error.message)
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)
+    # After a fatal error, such as a spent quota, the rows that are left have that error.
+    marks = [Mark(row, None, run.error.message if run.error else "", run.error) for row in rows]
+    for r in run.results:
+        marks[r.position] = Mark(rows[r.position], r.score, r.reason, r.error, r.cost)
+    return marks
 
 
-def _case(row: Row, check: ms.Check) -> ms.Case:
-    name = f"line-{row.line}"  # the file's own IDs may be missing or repeated
-    return ms.Case(name, row.prompt, expected=row.expected, checks=[check], line=row.line)
-
-
-def _refuse_without_guards(kernel: ms.Kernel) -> None:
-    """Without its masking or its budget, calibration could leak or overspend, as a run could."""
-    for plugin in kernel.plugins():
-        for problem in plugin.problems:
-            text = _("Plugin {plugin}: {problem}").format(plugin=plugin.name, problem=problem)
-            if "markscheme_filters" in problem or "markscheme_policies" in problem:
-                raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, kernel.mask(text))
-            kernel.notify(text)
+def _suite(rows: Sequence[Row], check: ms.Check) -> ms.Suite:
+    # Named by line, as the file's own IDs may be missing or repeated.
+    cases = [
+        ms.Case(
+            f"line-{row.line}", row.prompt, expected=row.expected, checks=[check], line=row.line
+        )
+        for row in rows
+    ]
+    return attrs.evolve(_SUITE, cases=cases)

@@ -1,9 +1,10 @@
 """Finding every secret in a text, and putting a placeholder where it was."""
 
+import functools
 import hashlib
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import markscheme as ms
 
@@ -23,6 +24,7 @@ _PLACEHOLDER = re.compile(
 _LONGEST = len(_OPENING) + max(map(len, _KINDS)) + 2 * _DIGEST_BYTES + len(":]")
 _MARKED = tuple((shape.mark, shape) for shape in SHAPES)
 _MOST_PASSES = 8
+_SHORT, _MOST_REMEMBERED = 300, 512
 
 
 class Secrets:
@@ -32,6 +34,7 @@ class Secrets:
         self._shortest = dict.fromkeys(settings.env, SHORTEST_LISTED)
         self._values: frozenset[str] = frozenset()
         self._lock = threading.Lock()
+        self._mask_short: Callable[[str], ms.Filtered] = self._mask
         self.add_variables(*key_variables(kernel.config))
 
     def add_variables(self, *names: str) -> None:
@@ -39,8 +42,13 @@ class Secrets:
         with self._lock:
             self._shortest = dict.fromkeys(names, SHORTEST_KEY) | self._shortest
             self._values = self._values.union(*(spellings(*of) for of in self._shortest.items()))
+            # Names, reasons and shared prompts come by again and again.
+            self._mask_short = functools.lru_cache(_MOST_REMEMBERED)(self._mask)
 
     def mask(self, text: str) -> ms.Filtered:
+        return self._mask_short(text) if len(text) <= _SHORT else self._mask(text)
+
+    def _mask(self, text: str) -> ms.Filtered:
         kinds: dict[str, None] = {}
         # Masking one secret can make the start of a word out of the next. Going on until nothing
         # is left is what makes a second masking change nothing.
