@@ -1,9 +1,13 @@
 """One scorer on one answer."""
 
+import json
 from typing import Any
+
+import attrs
 
 from .._agent import Agent
 from .._answer import Answer
+from .._data import to_data
 from .._errors import EVAL_NOT_RUNNABLE, MarkschemeError
 from .._kernel import Kernel
 from .._result import Job, Result
@@ -15,18 +19,24 @@ def score_answer(
     check: Check | str,
     answer: Answer | str | Any,
     *,
-    expected: str = "",
+    expected: Any = "",
     prompt: str = "(no prompt)",
     kernel: Kernel | None = None,
     **case_fields: Any,
 ) -> Result:
     """Score an answer as a run would, with masking, threshold and errors, and record nothing.
 
+    As in a YAML suite, `expected` may be any JSON value, and a scorer's name in any letter case.
     Raises `EVAL_NOT_RUNNABLE` for what would be a problem in a suite, such as a misspelt option.
     """
     kernel = kernel or Kernel()
-    checks = [Check(check) if isinstance(check, str) else check]
-    case = Case("answer", prompt, expected=expected, checks=checks, **case_fields)
+    check = Check(check) if isinstance(check, str) else check
+    if check.scorer not in (offered := kernel.offers("scorers")):
+        alike = (name for name in offered if name.casefold() == check.scorer.casefold())
+        check = attrs.evolve(check, scorer=next(alike, check.scorer))
+    if not isinstance(expected := to_data(expected), str):
+        expected = "" if expected is None else json.dumps(expected, ensure_ascii=False)
+    case = Case("answer", prompt, expected=expected, checks=[check], **case_fields)
     if problems := kernel.check(Suite("answer", [case])):
         raise MarkschemeError(EVAL_NOT_RUNNABLE, "The check can't be used.", problems)
     job = Job(Suite("answer"), case, Agent("given"), answers=[Answer.of(answer)])

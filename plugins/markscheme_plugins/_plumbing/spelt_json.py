@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 from markscheme.messages import _
 
 
-class Number(str):
-    """A JSON number as it was written."""
+class Spelling(str):
+    """An unquoted value as it was written, such as `1.10`, or `True` in YAML."""
 
     __slots__ = ()
 
@@ -29,19 +29,20 @@ def _constant(name: str) -> NoReturn:
 
 
 loads = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=Number, parse_int=Number, parse_constant=_constant
+    object_pairs_hook=_object, parse_float=Spelling, parse_int=Spelling, parse_constant=_constant
 ).decode
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def dumps(value: Any) -> str:
-    if isinstance(value, Number):
+    if isinstance(value, Spelling):
         return str(value)
     if isinstance(value, dict):
         pairs = (f"{dumps(str(key))}: {dumps(item)}" for key, item in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(dumps, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
+    return _encode(value)
 
 
 def as_text(value: Any) -> str:
@@ -53,7 +54,7 @@ def as_text(value: Any) -> str:
 
 def as_data(value: Any) -> Any:
     """Return the value with Python's numbers. One that Python can't hold stays text."""
-    if isinstance(value, Number):
+    if isinstance(value, Spelling):
         return json.loads(value) if math.isfinite(float(value)) else str(value)
     if isinstance(value, dict):
         return {key: as_data(item) for key, item in value.items()}

@@ -100,6 +100,8 @@ def _misspelling(title: str, known: Sequence[str]) -> tuple[str | None, bool]:
 
 def _missing(column: str, titles: Sequence[str], others: Sequence[str]) -> ms.Problem:
     message = _("The column '{title}' is missing.").format(title=titles[0])
+    if titles == TITLES["expected"]:
+        message = _("The column 'Expected' (or 'Output') is missing.")
     for title in titles:
         if written := nearest(title, others, cutoff=0.7):
             hint = _("Did you mean '{name}' by '{written}'?").format(name=title, written=written)

@@ -22,6 +22,7 @@ _KNOWN_TAGS = _TEXT_TAGS | {
 }
 # Toward limits.alias_values, a long text counts as several values.
 _CHARACTERS_A_VALUE = 100
+_FENCE = re.compile(r"^(?:```|~~~)", re.MULTILINE)
 _NO_KEY, _MERGE = object(), object()
 
 
@@ -98,11 +99,22 @@ def load(
         reason = getattr(error, "problem", None) or getattr(error, "reason", error)
         if "nesting depth" in str(reason):  # libyaml scans ahead, and has a bound of its own
             builder.note(*_too_deep(limits))
+        elif fence := fence_in(text, builder):
+            builder.note(*fence.args)
         else:
             message = _("This is not valid YAML: {reason}.").format(reason=reason)
             hint = _("Indent with spaces, and put quotes around text that holds ': ' or a symbol.")
             builder.note(message, hint)
     return builder.document
+
+
+def fence_in(text: str, builder: "Builder") -> "Refused | None":
+    """Explain a syntax error in text that was pasted with its Markdown fence, at that line."""
+    if not (fence := _FENCE.search(text)):
+        return None
+    builder.line = builder.first_line + text.count("\n", 0, fence.start())
+    hint = _("Remove the {fence} lines, and any text outside them.").format(fence=fence[0])
+    return Refused(_("The content is wrapped in a Markdown code fence."), hint)
 
 
 def _too_deep(limits: ms.Limits) -> tuple[str, str]:
@@ -112,6 +124,16 @@ def _too_deep(limits: ms.Limits) -> tuple[str, str]:
 
 class Refused(Exception):
     """Reading can't go on. The arguments are a message and a hint."""
+
+
+def _not_a_key(key: Any) -> Refused:
+    if isinstance(key, dict) and len(key) == 1 and not any(key.values()):
+        placeholder = "{{" + excerpt(next(iter(key)), 80) + "}}"
+        message = _("YAML can't read {text} without quotes.").format(text=placeholder)
+        return Refused(
+            message, _('Put quotes around the value: "{text}".').format(text=placeholder)
+        )
+    return Refused(_("A key must be text."), _("Put quotes around text that holds '{'."))
 
 
 @attrs.define
@@ -132,7 +154,7 @@ class Builder:
 
     def __init__(self, limits: ms.Limits, first_line: int, unquoted: Callable[[str], Any]) -> None:
         self.document, self.line = Document(), first_line
-        self._limits, self._first_line, self._unquoted = limits, first_line, unquoted
+        self._limits, self.first_line, self._unquoted = limits, first_line, unquoted
         self._open: list[_Node] = []
         self._anchors: dict[str, _Node] = {}
         self._merged: set[tuple[int, Any]] = set()
@@ -142,7 +164,7 @@ class Builder:
         self.document.problems.append(ms.Problem(message, hint, line=self.line, value=value))
 
     def take(self, event: Any) -> None:
-        self.line = self._first_line + event.start_mark.line
+        self.line = self.first_line + event.start_mark.line
         if (tag := getattr(event, "tag", None)) and tag not in _KNOWN_TAGS:
             message = _("The YAML tag '{tag}' is not known.").format(tag=excerpt(tag, 80))
             self.note(message, _("Put quotes around text that starts with '!'."), tag)
@@ -232,7 +254,7 @@ class Builder:
     def _set_key(self, parent: _Node, node: _Node, lines: dict[Any, int]) -> None:
         key = node.value
         if key is not _MERGE and not isinstance(key, str):
-            raise Refused(_("A key must be text."), _("Put quotes around text that holds '{'."))
+            raise _not_a_key(key)
         # A key that came by a merge may be written again: that is what merging is for.
         if key in lines and (id(parent.value), key) not in self._merged:
             shown = excerpt(str(key), 80)

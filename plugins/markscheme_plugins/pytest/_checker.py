@@ -28,7 +28,7 @@ class Checker:
         scorer: str,
         /,
         *,
-        expected: str = "",
+        expected: Any = "",
         prompt: str = "(no prompt)",
         criteria: str = "",
         vars: Mapping[str, Any] | None = None,

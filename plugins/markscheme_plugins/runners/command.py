@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -19,6 +20,11 @@ from ._revision import first_file_hash
 from ._unusable import BadOption, checking
 
 _VARS = "MARKSCHEME_VARS"
+_NAME = r"(?:prompt|input|messages|session|vars(?:\.[\w.-]+)?)"
+# Single braces count only as a whole argument: inside a script they may be its own variable.
+_PLACEHOLDER = re.compile(
+    rf"(\{{\{{\s*{_NAME}\s*\}}\}})|^(?:-[\w-]+=)?(\$?\{{{_NAME}\}}|\$prompt)$", re.IGNORECASE
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -29,6 +35,7 @@ class Command:
 
     def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
         with checking("command", agent, context.kernel):
+            _refuse_placeholders(self._argv)
             _check_program(self._argv, context.workspace or Path())
 
     def code_fingerprint(self, agent: ms.Agent, kernel: ms.Kernel) -> str | None:
@@ -77,6 +84,16 @@ class Command:
             message = _("The command ended with {how}.").format(how=describe_exit(status))
             raise ms.AttemptError("exit", f"{message}\n{errors.text(context.kernel)}".rstrip())
         return ms.Answer(output.decode(errors="replace"))
+
+
+def _refuse_placeholders(argv: Sequence[str]) -> None:
+    for found in filter(None, map(_PLACEHOLDER.search, argv)):
+        message = _("{text} would be passed as it is written.").format(text=found[1] or found[2])
+        hint = _(
+            "The prompt comes on standard input, and the vars in {name}. "
+            """To make the prompt an argument, write [sh, -c, 'PROGRAM "$(cat)"']."""
+        )
+        raise BadOption(message, hint.format(name=_VARS))
 
 
 def _check_program(argv: Sequence[str], root: Path) -> None:

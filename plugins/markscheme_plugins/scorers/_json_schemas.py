@@ -14,7 +14,7 @@ from jsonschema import validators
 
 from markscheme.messages import _, excerpt, nearest
 
-from ._patterns import Stopwatch, compile_pattern
+from .._plumbing.patterns import Stopwatch, compile_pattern
 
 Schema = dict[str, Any]
 
@@ -30,6 +30,16 @@ _ANY_DRAFTS_KEYWORDS = {keyword for draft in _DRAFTS for keyword in draft.VALIDA
 # Keywords that the library reads as part of another one.
 _COMPANIONS = {"minContains", "maxContains", "exclusiveMinimum", "exclusiveMaximum"}
 _REFERENCES = ("$ref", "$dynamicRef")
+_ONLY_FOR = {
+    "object": {
+        *("properties", "required", "additionalProperties", "patternProperties", "propertyNames"),
+        *("minProperties", "maxProperties", "unevaluatedProperties"),
+        *("dependencies", "dependentRequired", "dependentSchemas"),
+    },
+    "array": {"items", "prefixItems", "contains", "minItems", "maxItems", "uniqueItems"},
+    "string": {"pattern", "minLength", "maxLength"},
+    "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+}
 _ASKS_NOTHING: tuple[Any, ...] = ({}, [])
 
 
@@ -70,7 +80,35 @@ def first_misfit(schema: Mapping[str, Any], values: list[Any]) -> jsonschema.Val
     bounded = _bounded(schema, draft, set(_keys(values)), stopwatch)
     # Without a registry of our own, the library fetches what a reference names.
     validator = timed(bounded, registry=referencing.Registry())
-    return next((error for value in values for error in validator.iter_errors(value)), None)
+    checks = (draft(_implied_type(bounded, draft)), validator)
+    errors = (error for value in values for check in checks for error in check.iter_errors(value))
+    return next(errors, None)
+
+
+def _implied_type(schema: Schema, draft: Any) -> Schema:
+    """By the standard, `required` lets through all that is no object, which no check means."""
+    keywords, seen = set[str](), set[int]()
+    waiting = [(schema, _resolver(schema, draft))]
+    while waiting:
+        part, resolver = waiting.pop()
+        if isinstance(part, dict) and id(part) not in seen:
+            seen.add(id(part))
+            keywords.update(part)
+            waiting += [_follow(part[key], resolver) for key in _REFERENCES if key in part]
+            for branch in _listed(part):
+                resource = _specification(draft).create_resource(branch)
+                if isinstance(branch, dict):
+                    waiting.append((branch, resolver.in_subresource(resource)))
+    types = [name for name, own in _ONLY_FOR.items() if own & keywords]
+    return {"type": types} if types and not keywords & {"type", "enum", "const"} else {}
+
+
+def _specification(draft: Any) -> Any:
+    return referencing.jsonschema.specification_with(_address(draft))
+
+
+def _resolver(schema: Schema, draft: Any) -> Any:
+    return referencing.Registry().resolver_with_root(_specification(draft).create_resource(schema))
 
 
 def _draft(schema: Mapping[str, Any]) -> Any:
@@ -90,9 +128,8 @@ def _address(draft: Any) -> str:
 
 def _parts(schema: Schema, draft: Any) -> Iterator[Schema]:
     """Yield the schema and each one that it holds or refers to."""
-    specification = referencing.jsonschema.specification_with(_address(draft))
-    root = referencing.Registry().resolver_with_root(specification.create_resource(schema))
-    waiting: list[tuple[Any, Any]] = [(schema, root)]
+    specification = _specification(draft)
+    waiting: list[tuple[Any, Any]] = [(schema, _resolver(schema, draft))]
     # For each part, those that it applies to the same value. A cycle of these would never end.
     in_place: dict[int, list[int]] = {}
     while waiting:
@@ -113,9 +150,12 @@ def _parts(schema: Schema, draft: Any) -> Iterator[Schema]:
         raise ValueError(_("The schema refers to itself without end. Check its $ref.")) from None
 
 
+def _listed(part: Schema) -> list[Any]:
+    return [branch for key in ("allOf", "anyOf", "oneOf") for branch in part.get(key, ())]
+
+
 def _branches(part: Schema) -> list[int]:
-    listed = [branch for key in ("allOf", "anyOf", "oneOf") for branch in part.get(key, ())]
-    return [id(branch) for branch in (*listed, *map(part.get, ("not", "if", "then", "else")))]
+    return list(map(id, (*_listed(part), *map(part.get, ("not", "if", "then", "else")))))
 
 
 def _follow(reference: Any, resolver: Any) -> tuple[Any, Any]:

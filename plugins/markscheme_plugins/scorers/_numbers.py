@@ -6,21 +6,48 @@ from fractions import Fraction
 
 import attrs
 
-import markscheme as ms
 from markscheme.messages import _, excerpt
 
 _MOST_CHARACTERS = 100
-_SCALES = {"k": 3, "thousand": 3, "million": 6, "bn": 9, "billion": 9, "trillion": 12}
+_SCALES = {
+    **dict.fromkeys(("k", "thousand"), 3),
+    **dict.fromkeys(("m", "mm", "mn", "million"), 6),
+    **dict.fromkeys(("b", "bn", "billion"), 9),
+    **dict.fromkeys(("t", "tn", "trillion"), 12),
+}
+_SIGNS = {
+    **dict.fromkeys(("usd", "dollar"), "$"),
+    **dict.fromkeys(("eur", "euro"), "€"),
+    **dict.fromkeys(("jpy", "yen"), "¥"),
+    **dict.fromkeys(("inr", "rupee"), "₹"),
+    "gbp": "£",
+    "percent": "%",
+}
+CURRENCIES = set("$€£¥₹")
+# Words that follow a number without saying what it counts.
+_NO_UNIT = re.compile(
+    "a|after|again|all|also|altogether|an|and|are|as|at|because|before|but|by|could|each|exactly|"
+    "for|from|here|i|if|in|instead|is|it|maybe|might|now|of|on|only|or|overall|per|perhaps|plus|"
+    "possibly|probably|since|so|that|the|then|though|to|today|too|total|was|were|when|which|"
+    "will|with|would",
+    re.IGNORECASE,
+)
 _SPACERS = " \u00a0\u2009\u202f'’"
 _NUMBER = re.compile(
     rf"""
-    (?: (?<![A-Za-z\d%)°-]) (?P<minus>[-−–－]) (?:[$€£¥₹]\ ?)? )?   # not the dash in 3-5
+    (?P<label> (?:\b(?:order|invoice|ticket)\ \#? | \#) (?=\d) )?
+    (?P<number>
+    (?: (?<![A-Za-z\d%)°-]) (?P<minus>[-−–－]) )?                   # not the dash in 3-5
+    (?: (?P<currency>[$€£¥₹]|\b(?:USD|EUR|GBP|JPY|INR)(?=\ )) \ ? (?P<late_minus>[-−–－])? )?
     (?<![A-Za-z\d_])                                               # not the 12 in A12
     (?P<digits> (?: \d{{1,3}} (?:[{_SPACERS}]\d{{3}}(?!\d))++ | \d++ | (?<![\w.])\.\d++ )
                 (?:[.,]\d++)*+ )
     (?: e(?P<exponent>[-−+]?\d++) )?
     (?P<odd>[¼-¾⅐-⅞⁰¹²³⁴-⁹⁻])?
-    (?: \ ?(?P<scale>thousand|[mb]illion|trillion|bn|(?<!\ )(?-i:k))\b )?
+    (?: \ ?(?P<scale> thousand|[mb]illion|trillion|bn|(?<!\ )(?-i:[kM])
+                      | (?(currency) (?:(?<!\ )(?:m[mn]?|tn?|[kb])|(?-i:[KMB])) | (?!) ) )\b )?
+    )
+    (?: \ ?(?P<sign>[%°]|[$€£¥₹](?!\ ?\d)) | (?=[\ -]?(?P<word>[^\W\d_]{{1,30}})\b) )?
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -29,24 +56,26 @@ _SPELLINGS = (
     (re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?"), "."),
     (re.compile(r"(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?"), ","),
 )
-_STATED = re.compile(
-    r"(?:\banswer[*_\"]*(?: is\b[*_]*:?|:)[*_]*|^####(?= *[-−$]?[\d,.]+\s*$)|\\boxed\{)\s*(.*)",
-    re.IGNORECASE | re.MULTILINE,
-)
 _FLOAT_DIGITS = Context(prec=15)
 
 
 @attrs.frozen
 class Number:
-    """`value` is None for digits that make no one number, such as 1.2.3."""
+    """`value` is None for digits that make no one number, such as 1.2.3.
+
+    `unit` is what it counts, if the text says so. `start` and `end` take that in.
+    """
 
     value: Fraction | None
     text: str = attrs.field(eq=False)
+    unit: str = attrs.field(eq=False)
+    start: int = attrs.field(eq=False)
+    end: int = attrs.field(eq=False)
 
 
 def only_number(text: str) -> Fraction:
     """Read a text that is to hold one number. Raises `ValueError` with the cause."""
-    found = _numbers_in(text)
+    found = list(dict.fromkeys(numbers_in(text.replace("{,}", ","))))
     if len(found) == 1 and found[0].value is not None:
         return found[0].value
     if not found:
@@ -56,24 +85,28 @@ def only_number(text: str) -> Fraction:
     raise ValueError(message.format(found=listed))
 
 
-def numbers_answered(answer: str, prompt: str) -> list[Number]:
-    """Return the different numbers that an answer puts forward."""
-    text = ms.strip_reasoning(answer)
-    found = _numbers_in("\n".join(_STATED.findall(text))) or _numbers_in(text)
-    if len(found) < 2:
-        return found
-    given = set(_numbers_in(prompt))
-    return [number for number in found if number not in given] or found
+def numbers_in(text: str) -> list[Number]:
+    numbers, values = [], dict[str, Fraction | None]()
+    for found in _NUMBER.finditer(text):
+        if (written := found["number"]) not in values:
+            values[written] = _value(found)
+        mark, end = found["currency"] or found["sign"], found.end()
+        if not mark and (word := found["word"]) and not _NO_UNIT.fullmatch(word):
+            mark, end = word, found.end("word")
+        unit = unit_named(mark or ("#" if found["label"] else ""))
+        numbers.append(Number(values[written], written, unit, found.start(), end))
+    return numbers
 
 
-def _numbers_in(text: str) -> list[Number]:
-    spellings = {found[0]: found for found in _NUMBER.finditer(text.replace("{,}", ","))}
-    return list(dict.fromkeys(Number(_value(found), found[0]) for found in spellings.values()))
+def unit_named(written: str) -> str:
+    """Return one name for `Days` and `day`, or for `USD`, `dollars` and `$`."""
+    name = written.lower().removesuffix("s") or written
+    return _SIGNS.get(name, name)
 
 
 def _value(found: re.Match[str]) -> Fraction | None:
     exponent = (found["exponent"] or "0").replace("−", "-")
-    if found["odd"] or len(found[0]) > _MOST_CHARACTERS or abs(int(exponent)) > 999:
+    if found["odd"] or len(found["number"]) > _MOST_CHARACTERS or abs(int(exponent)) > 999:
         return None
     digits = "".join(character for character in found["digits"] if character not in _SPACERS)
     mark = next((mark for spelling, mark in _SPELLINGS if spelling.fullmatch(digits)), None)
@@ -84,4 +117,5 @@ def _value(found: re.Match[str]) -> Fraction | None:
     if len(decimals) > 10 and len(number.as_tuple().digits) in (16, 17):
         number = _FLOAT_DIGITS.plus(number)  # a printed float, such as 0.30000000000000004
     power = int(exponent) + _SCALES.get((found["scale"] or "").lower(), 0)
-    return Fraction(number) * Fraction(10) ** power * (-1 if found["minus"] else 1)
+    sign = -1 if found["minus"] or found["late_minus"] else 1
+    return Fraction(number) * Fraction(10) ** power * sign

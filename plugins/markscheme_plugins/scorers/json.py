@@ -1,6 +1,7 @@
 """The `json_path_equals` and `json_schema` scorers."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,12 @@ from ._masked import not_found, shown
 
 # Unlike None, which asks for JSON's null.
 _ABSENT = object()
+# A list that looks like a citation is a value in code, or after words that announce one.
+_ANNOUNCED = re.compile(
+    r"(?:`(?:json)?|(?P<cited>\b(?:source|reference|ref|citation|see)s?[* ]*)?(?::|=|\bis|\bare))"
+    r"[\s*]{0,20}(?P<list>\[[\d,\s]*+\])",
+    re.IGNORECASE,
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -24,7 +31,7 @@ class JsonPathEquals:
 
     @path.validator
     def _is_path(self, field: Any, path: str) -> None:
-        from ._json_paths import compile_path
+        from .._plumbing.json_paths import compile_path
 
         compile_path(path)
 
@@ -40,18 +47,18 @@ class JsonPathEquals:
         return self.value is _ABSENT
 
     def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
-        from ._json_paths import compile_path, equal, select
+        from .._plumbing.json_paths import compile_path, select
 
         if not (blocks := _blocks(answer.text)):
             return not_found(_("The answer has no JSON."), self, case, answer, context)
         path = shown(self.path, context)
-        if not (selections := select(self.path, blocks)):
+        if not (selections := list(filter(None, select(self.path, blocks)))):
             reason = _("{path} selects nothing in the answer's JSON.").format(path=path)
             return not_found(reason, self, case, answer, context)
         readings = self._readings(case, context)
 
         def is_wanted(found: Any) -> bool:
-            return any(equal(found, reading) for reading in readings)
+            return any(_equal(found, reading) for reading in readings)
 
         singular = compile_path(self.path).singular_query()
         for values in selections:
@@ -69,6 +76,8 @@ class JsonPathEquals:
         if not self.needs_expected:
             return [context.kernel.mask(json.loads(json.dumps(self.value)))]
         text = case.expected.strip()
+        if text.lower() in ("true", "false"):  # a spreadsheet writes TRUE
+            return [text.lower() == "true", text]
         try:
             return [json.loads(text), text]
         except (ValueError, RecursionError):
@@ -105,10 +114,23 @@ class JsonSchema:
 
 
 def _blocks(text: str) -> list[Any]:
-    """Return the JSON in an answer, without the brackets of its prose if there is more."""
-    blocks = ms.find_json(text)
+    """Return the JSON in an answer, without the brackets of its prose."""
+    blocks, text = ms.find_json(text), ms.strip_reasoning(text).strip()
+    if any(map(_could_be_citation, blocks)) and not re.fullmatch(r"\[[\d,\s]*\]", text):
+        lists = (found["list"] for found in _ANNOUNCED.finditer(text) if not found["cited"])
+        announced = {"".join(written.split()) for written in lists}
+        blocks = [b for b in blocks if not _could_be_citation(b) or _compact(b) in announced]
     least = min(map(_likeness_to_prose, blocks), default=0)
     return [block for block in blocks if _likeness_to_prose(block) == least]
+
+
+def _could_be_citation(block: Any) -> bool:
+    """Whether it is like `[1]`, `[2, 3]` or the checkbox `[ ]`."""
+    return isinstance(block, list) and all(type(item) is int and 0 < item < 1000 for item in block)
+
+
+def _compact(block: Any) -> str:
+    return json.dumps(block, separators=(",", ":"))
 
 
 def _likeness_to_prose(block: Any) -> int:
@@ -116,6 +138,15 @@ def _likeness_to_prose(block: Any) -> int:
     if not isinstance(block, list) or any(type(item) is not int for item in block):
         return 0
     return 1 if len(block) > 1 else 2
+
+
+def _equal(left: Any, right: Any) -> bool:
+    """Compare as JSON does: 1 is 1.0, and is not true, at any depth."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_equal, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
 def _show(value: Any, context: ms.Context) -> str:

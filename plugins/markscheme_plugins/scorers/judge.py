@@ -20,7 +20,10 @@ contradicts nothing.
 0.8: it states all that matters, and leaves out only a minor detail.
 0.5: it leaves out something that matters, or hedges between the expected answer and another.
 0: it contradicts what was expected, gets a fact, name or number of it wrong, or doesn't answer."""
+_CRITERIA = """\
+The answer must also meet these criteria. If it misses one, give it 0.5 at most.
 
+Criteria: """
 
 # The check passes at 0.5 by default, so an answer that misses a requirement must fall below it.
 _RUBRIC_INSTRUCTIONS = """\
@@ -46,15 +49,18 @@ class _ModelGraded(JudgeSettings):
 
 @attrs.frozen(kw_only=True)
 class Judge(_ModelGraded):
-    """A model's rating of how nearly the answer means what was expected."""
+    """A model's rating of how nearly the answer means what was expected, within any criteria."""
 
     default_threshold: ClassVar[float] = 0.8
     needs_expected: ClassVar[bool] = True
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
         fields = {"prompt": case.prompt, "expected": case.expected, "answer": answer.text}
+        instructions = _INSTRUCTIONS
+        if criteria := case.criteria.strip():
+            instructions += f"\n\n{_CRITERIA}{criteria}"
         return await ask_for_verdict(
-            _INSTRUCTIONS, fields, context, model=self.chat_model, options=self
+            instructions, fields, context, model=self.chat_model, options=self
         )
 
 

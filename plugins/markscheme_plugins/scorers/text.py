@@ -3,21 +3,25 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
 import markscheme as ms
 from markscheme.messages import _
 
-from ._masked import not_found, shown, without_digests
+from ._masked import negations, not_found, shown, without_digests
 
 if TYPE_CHECKING:
     from fractions import Fraction
 
+    from . import _numbers
+
 _LINE_END = re.compile(r"\r\n?")
 _MOST_READ_ON_THE_LOOP = 5000
 _MOST_NUMBERS_SHOWN = 5
+# Among more numbers than this, a right one may be luck.
+_MOST_FOR_ANY = 5
 
 
 @attrs.frozen(kw_only=True)
@@ -47,7 +51,7 @@ class Contains:
 
 
 def _check_pattern(source: str, ignore_case: bool) -> None:
-    from ._patterns import compile_pattern, fits_any_text
+    from .._plumbing.patterns import compile_pattern, fits_any_text
 
     if fits_any_text(compile_pattern(source, ignore_case)):
         raise ValueError(_("The pattern is found in any answer. Look for a stray |, * or ?."))
@@ -80,7 +84,7 @@ class Regex:
                 yield ms.Problem(message, str(error), field="expected")
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
-        from ._patterns import compile_pattern, find
+        from .._plumbing.patterns import compile_pattern, find
 
         source = self.pattern or case.expected.strip()
         if without_digests(source) != source:  # the placeholder would be a set of characters
@@ -108,6 +112,7 @@ class Number:
 
     value: int | float | str | None = attrs.field(default=None)
     tolerance: float | str = attrs.field(default=0)
+    pick: Literal["first", "last", "any"] | None = None
 
     @value.validator
     @tolerance.validator
@@ -136,25 +141,53 @@ class Number:
         return self._compare(case, answer, context)
 
     def _compare(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
-        from ._numbers import numbers_answered
+        from ._answered import mentioned, put_forward
+        from ._numbers import numbers_in
 
-        if not (numbers := numbers_answered(without_digests(answer.text), case.prompt)):
-            return ms.Score(0.0, _("The answer has no number."))
+        text = without_digests(answer.text)
         written = case.expected.strip() if self.value is None else str(self.value)
+        unit = numbers_in(written)[0].unit
+        if not (readings := put_forward(text, case.prompt, unit, self.pick)):
+            return not_found(_("The answer has no number."), self, case, answer, context)
         wanted, tolerance = _read(written), _read(self.tolerance)
         target = shown(f"{written} ± {self.tolerance}" if tolerance else written, context)
         if "%" in str(self.tolerance):
             tolerance *= abs(wanted) / 100
-        near = all(n.value is not None and abs(n.value - wanted) <= tolerance for n in numbers)
-        if near:
-            reason = _("The answer gives {numbers}, which is {target}.")
-        elif len(numbers) == 1:
+
+        def is_near(number: "_numbers.Number") -> bool:
+            return number.value is not None and abs(number.value - wanted) <= tolerance
+
+        def said(reason: str, numbers: "list[_numbers.Number]") -> str:
+            texts = [number.text for number in dict.fromkeys(numbers)]
+            listed = texts[:_MOST_NUMBERS_SHOWN] + ["…"] * (len(texts) > _MOST_NUMBERS_SHOWN)
+            return reason.format(numbers=shown("; ".join(listed), context), target=target)
+
+        numbers = [number for reading in readings for number in reading]
+        right = next((reading for reading in readings if all(map(is_near, reading))), None)
+        if right and (self.pick != "any" or len(set(numbers)) <= _MOST_FOR_ANY):
+            return ms.Score(1.0, said(_("The answer gives {numbers}, which is {target}."), right))
+        if len(set(numbers)) == 1:
             reason = _("The answer gives {numbers}, which is not {target}.")
         else:
             reason = _("The answer gives several numbers ({numbers}), and not all are {target}.")
-        texts = [number.text for number in numbers[:_MOST_NUMBERS_SHOWN]]
-        listed = "; ".join(texts + ["…"] * (len(numbers) > len(texts)))
-        return ms.Score(float(near), reason.format(numbers=shown(listed, context), target=target))
+        if not any(map(is_near, everything := mentioned(text))):
+            return not_found(said(reason, numbers), self, case, answer, context)
+        if (negated := negations(self, case, context)) == {False}:
+            return ms.Score(0.0, f"{said(reason, numbers)} {self._remedy}")
+        # Negated, "it may not be the answer's number" would become "it is not there".
+        among = said(_("{target} is among the answer's numbers ({numbers})."), everything)
+        if negated == {True}:
+            return ms.Score(1.0, among)
+        raise ms.AttemptError("ambiguous", f"{among} {self._remedy}")
+
+    @property
+    def _remedy(self) -> str:
+        if self.pick:
+            return _("Have the agent give one number after 'Answer:'.")
+        return _(
+            "To say which one counts, give the expected number its unit, set pick to first, last "
+            "or any, or have the agent end with 'Answer:' and the number."
+        )
 
 
 @ms.hookimpl

@@ -109,8 +109,26 @@ def test_the_runner_refuses_a_misspelt_option(workspace):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_keys_have_lines_and_a_body_has_json_types(workspace, end):
-    lines = ["\ufeff", "--- ", "body: [0.70, TRUE, '1', 007]", "", "command: [1.10, null]", "---"]
+    lines = ["\ufeff", "--- ", "body: [0.70, TRUE, '1', 007]", "", "command: [1.10, null]"]
+    lines += ["runner: other", "---"]
     workspace.write(AGENT, end.join(lines).encode())
     agent = workspace.kernel().agent("support")
     assert agent.options == {"body": [0.7, True, "1", "007"], "command": ["1.10", "null"]}
-    assert agent.lines == {"body": 3, "command": 5}
+    assert agent.lines == {"body": 3, "command": 5, "runner": 6}
+
+
+@pytest.mark.parametrize(
+    ("keys", "hint"),
+    [
+        ("target: a:b", "Add 'runner: python'."),
+        ("command: [cat]", "Add 'runner: command'."),
+        ("url: x", "Add 'runner: http'."),
+        ("modle: a/b", "Did you mean 'model'?"),
+        ("timeout: 5\nrunner: python\ntarget: a:b", "Did you mean 'timeout_seconds'?"),
+    ],
+)
+def test_a_stray_key_gets_its_remedy(workspace, keys, hint):
+    workspace.write(AGENT, f"---\n{keys}\n---\n")
+    with pytest.raises(ms.MarkschemeError) as refusal:
+        workspace.kernel().agent("support")
+    assert [(problem.line, problem.hint) for problem in refusal.value.problems] == [(2, hint)]

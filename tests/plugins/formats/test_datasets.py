@@ -112,7 +112,6 @@ def test_a_bad_row_is_refused_at_its_true_line(read, rows, words, end):
         ("prompt,expected\nhi,x\nTotal: 1\n", 3, "no separator"),
         ("a,hi,x\nid,prompt,expected\nb,yo,y\n", 1, "above the header"),
         (",prompt,expected\n0,hi,x\n1,yo,y\n", 2, "Column 1 has no title"),
-        ("prompt,expected,graders\nhi,x,contains\n", 1, "checks nothing"),
     ],
 )
 def test_nothing_is_left_out_in_silence(read, text, line, words):
@@ -269,3 +268,27 @@ def test_a_bad_jsonl_line_is_a_problem_with_its_line(read, line, words):
 @pytest.mark.parametrize("text", ['[{"prompt": "a"}]', '[\n {"prompt": "a"},\n {"prompt": "b"}\n]'])
 def test_a_json_array_says_so(read, text):
     assert [p.message for p in read(text, "jsonl").problems] == ["The file is one JSON array."]
+
+
+@pytest.mark.parametrize(
+    "title", ["answer", "ground_truth", "groundTruth", "Reference", "Expected result", "ideal"]
+)
+def test_an_answer_under_another_title_never_reaches_the_agent(read, link, title):
+    line = f'{{"prompt": "hi", "{title}": "x"}}\n'
+    sheet = f"prompt,{title}\nhi,x\n"
+    for (problem,) in (read(sheet).problems, read(line, "jsonl").problems, link(sheet)[1]):
+        assert f"'{title}'" in problem.message and "Rename it 'Expected'" in problem.hint
+    assert read(f"prompt,expected,{title}\nhi,x,y\n").cases[0].vars == {title: "y"}
+
+
+def test_the_missing_column_is_called_expected(read):
+    (problem,) = read("prompt,plan\nhi,pro\n").problems
+    assert problem.message == "The column 'Expected' (or 'Output') is missing."
+
+
+@pytest.mark.parametrize("key", ["graders", "checks", "Turns", "assert"])
+def test_what_a_row_cannot_hold_is_a_problem(read, link, key):
+    line = f'{{"prompt": "hi", "expected": "x", "{key}": ["a"]}}\n'
+    sheet = f"prompt,expected,{key}\nhi,x,a\n"
+    for (problem,) in (read(line, "jsonl").problems, read(sheet).problems, link(sheet)[1]):
+        assert f"'{key}' would only be a var" in problem.message

@@ -76,7 +76,11 @@ def test_every_key_is_read(read):
         checks=[ms.Check("probe")],
     )
     assert problems == []
-    assert suite == ms.Suite(
+    assert [warning.field for warning in suite.warnings] == [
+        "criteria",
+        "pass_rule.min_cases_passed",
+    ]
+    assert attrs.evolve(suite, warnings=()) == ms.Suite(
         "s",
         [case],
         description="1.10",
@@ -264,3 +268,15 @@ def test_aliases_are_bounded(read):
     levels = [f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12)]
     (problem,) = read("\n".join(["a0: &a0 x", *levels]))[1]
     assert "limits.alias_values" in str(problem)
+
+
+@pytest.mark.parametrize(("suffix", "content"), [(".yaml", CASE), (".json", '{"cases": []}\n')])
+@pytest.mark.parametrize(("above", "line"), [("", 1), ("Here it is:\n\n", 3)])
+def test_a_markdown_fence_is_named(read, suffix, content, above, line):
+    _suite, (problem,) = read(f"{above}```{suffix[1:]}\n{content}```\n", suffix)
+    assert (problem.line, "Markdown code fence" in problem.message) == (line, True)
+
+
+def test_an_unquoted_placeholder_is_named(read):
+    _suite, (problem,) = read("cases:\n- input: {{ vars.q }}\n")
+    assert (problem.line, "{{vars.q}}" in problem.message) == (2, True)

@@ -15,6 +15,9 @@ def test_it_checks_with_the_workspaces_plugins_and_an_error_is_never_a_pass(proj
 
         def test_passes(markscheme):
             assert markscheme.check("0.3", "said", times=2, threshold=0.5).score == 0.6
+            markscheme.check("42", "Exact", expected=42)
+            markscheme.check({"é": [True]}, "EXACT", expected={"é": [True]})
+            markscheme.check("0", "number", expected=0)
 
         def test_in_a_loop(markscheme):
             async def main():

@@ -123,3 +123,17 @@ def test_what_cannot_work_is_refused_at_its_line(workspace, line, said):
 
 def test_it_conforms():
     check_runner(ms.Kernel(), ms.Agent("a", runner="command", options={"command": ["cat"]}))
+
+
+@pytest.mark.parametrize(
+    "word", ["{{prompt}}", "Say {{ vars.x }}", "{prompt}", "--ask=${prompt}", "$PROMPT"]
+)
+def test_a_placeholder_is_refused(workspace, word):
+    write_agent(workspace, f"runner: command\ncommand: [echo, '{word}']")
+    assert "standard input" in refusal_of(workspace)
+
+
+def test_a_scripts_own_braces_are_no_placeholder(workspace):
+    script = 'prompt=$(cat); printf %s "${prompt} {{.Id}}"'
+    write_agent(workspace, f"runner: command\ncommand: [sh, -c, '{script}']")
+    assert answer_of(workspace).text == "hi {{.Id}}"

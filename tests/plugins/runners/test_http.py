@@ -194,15 +194,26 @@ def test_an_unreachable_host(workspace, agent):
         ("headers: {X-Key: é}\n" + BODY, "ASCII"),
         ("body: {q: '{{promt}}'}", "Did you mean 'prompt'?"),
         ("body: {q: '{{expected}}'}", "Unknown placeholder"),
-        ("body: {q: {{prompt}}}", "Put quotes"),
-        ("body: {q: '{prompt}'}", "same for every case"),
+        ("body: {q: {{prompt}}}", 'Put quotes around the value: "{{prompt}}"'),
+        ("body: {q: hello}", "same for every case"),
+        ("body: {q: '{prompt}', v: '{{vars}}'}", 'Write "{{prompt}}"'),
+        ("body: {q: 'Say ${prompt}', v: '{{vars}}'}", 'Write "{{prompt}}"'),
+        ("body: {q: {prompt}, v: '{{vars}}'}", 'Write "{{prompt}}"'),
+        ("body: {q: '{{prompt}}', v: '{vars.x}'}", 'Write "{{vars.x}}"'),
+        ("body: {q: '{{prompt}}', key: '${TOK}'}", "in a header"),
+        ("body: {q: '{{prompt}}', key: $TOK}", "in a header"),
+        ("headers: {Authorization: TOK}\n" + BODY, "Write ${TOK}"),
+        ("headers: {Authorization: Bearer TOK}\n" + BODY, "Write ${TOK}"),
         ("body: q={{prompt}}", "not JSON"),
-        ("answer: $.[[\n" + BODY, "not a JSON path"),
+        ("answer: $.[[\n" + BODY, "answer is not a JSONPath"),
         ("anwser: $.a\n" + BODY, "Did you mean 'answer'?"),
         ("method: FETCH\n" + BODY, "POST"),
     ],
 )
-def test_what_cannot_work_is_refused_at_its_line(workspace, server, agent, options, said):
+def test_what_cannot_work_is_refused_at_its_line(
+    workspace, server, agent, monkeypatch, options, said
+):
+    monkeypatch.setenv("TOK", "open-sesame")
     agent(options)
     refusal = refusal_of(workspace)
     assert "a.md:4:" in refusal and said in refusal and not server.requests
@@ -217,3 +228,13 @@ def test_a_bad_url_is_refused(workspace, server, agent, url):
 def test_it_conforms(workspace, agent):
     agent(BODY + "answer: $.q", lambda request: request.json)
     check_runner(kernel := workspace.kernel(), kernel.agent("a"))
+
+
+def test_a_word_that_happens_to_name_a_variable_is_sent(workspace, server, agent, monkeypatch):
+    monkeypatch.setenv("USER", "me")
+    agent('headers: {X-Role: USER}\nbody: {q: "${{prompt}}, {{vars.none}}"}')
+    answer_of(workspace, "5", vars={"none": None})
+    assert (server.requests[0].headers["x-role"], server.requests[0].json) == (
+        "USER",
+        {"q": "$5, "},
+    )

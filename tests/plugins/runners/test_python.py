@@ -165,3 +165,23 @@ def test_the_framework_example(server, monkeypatch):
     assert answer.tool_calls == (ms.ToolCall("order_status", {"number": 1001}),)
     assert answer.usage == ms.Usage(input=20, output=10)
     assert (EXAMPLE / "shop_agent.py").read_text() in (ROOT / "docs/runners.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("source", "place"),
+    [
+        ("x = 1\nimport not_installed", "(agent.py:2)"),
+        ("x = 1\nfrom os import nothing", "(agent.py:2)"),
+        ("import helper", "(helper.py:3)"),
+        ("x = 1\ndef (", "(agent.py, line 2)."),
+    ],
+)
+def test_an_import_error_cites_the_users_line(workspace, source, place):
+    workspace.write("helper.py", "x = 1\ny = 2\nimport not_installed")
+    agent(workspace, source)
+    assert place in refusal_of(workspace)
+
+
+def test_so_does_one_inside_the_function(workspace):
+    agent(workspace, "def answer(prompt):\n    import not_installed")
+    assert "(agent.py:2)" in error_of(workspace).message

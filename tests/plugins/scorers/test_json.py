@@ -23,6 +23,8 @@ def fit(schema, answer):
     ("path", "value", "answer", "status"),
     [
         ("$.a[0]", 1, '{"a": [1.0]}', "pass"),
+        ("a[0]", 1, '{"a": [1]}', "pass"),
+        ("$[0]", 1, "Sorry, see [1]", "fail"),
         ("$.a", 1, '{"a": true}', "fail"),
         ("$.a", {"b": [True]}, '{"a": {"b": [1]}}', "fail"),
         ("$.a", 1, '{"a": "1"}', "fail"),
@@ -51,6 +53,8 @@ def test_a_value_is_compared_as_json(path, value, answer, status):
     [
         ("30", [30, 30.0, "30"], ["30.0", [30]]),
         ("true", [True, "true"], [1]),
+        ("TRUE", [True, "TRUE"], [1, False]),
+        ("False", [False], [0, True]),
         ("007", ["007"], [7]),
         ('"30"', ["30"], [30]),
         ("shipped", ["shipped"], ["Shipped", None]),
@@ -153,3 +157,34 @@ def test_a_runaway_pattern_is_an_error_wherever_it_stands():
     assert fit(recursive, [SLOW]).error.kind == "timeout"
     assert fit(by_key, {SLOW: 1}).error.kind == "timeout"
     assert at("$[?search(@, '(a|aa)+$')]", [SLOW], value=1).error.kind == "timeout"
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        *((text, "fail") for text in ("Sorry, see [1]", "See [1, 2].", "Sources: [1]", "- [ ] do")),
+        *((text, "pass") for text in ("[1]", "[]", "So:\n```json\n[1]\n```", "They are [2, 3].")),
+        ('Take ["a"], as [1] says', "pass"),
+    ],
+)
+def test_a_citation_is_not_the_answers_json(answer, status):
+    assert fit({"type": "array"}, answer).status == status
+
+
+@pytest.mark.parametrize(
+    ("schema", "right"),
+    [
+        ({"required": ["a"], "properties": {"a": {"type": "integer"}}}, {"a": 1}),
+        ({"anyOf": [{"required": ["a"]}, {"required": ["b"]}, False]}, {"a": 1}),
+        ({"$schema": DRAFT_7, "$ref": "#/x-a", "x-a": {"required": ["a"]}}, {"a": 1}),
+        ({"type": ["object", "boolean"], "required": ["a"]}, True),
+    ],
+)
+def test_keywords_for_objects_ask_for_an_object(schema, right):
+    assert fit(schema, right).status == "pass"
+    for wrong in ("Sorry, see [1]", "[1]", '"text"', "3", "null"):
+        assert fit(schema, wrong).status == "fail"
+
+
+def test_keywords_for_arrays_ask_for_an_array():
+    assert [fit({"minItems": 1}, answer).status for answer in ([1], {})] == ["pass", "fail"]

@@ -184,3 +184,12 @@ def test_options_come_before_the_section_and_the_section_before_defaults():
 def test_a_bad_section_is_refused(section):
     with pytest.raises(ms.MarkschemeError, match=next(iter(section))):
         judged(RIGHT, judge=section)
+
+
+def test_a_cases_criteria_are_among_the_instructions():
+    script = ScriptedBackend(RIGHT)
+    for criteria in ("Names the receipt.", " "):
+        score_answer("judge", "a", expected="a", criteria=criteria, kernel=script.kernel())
+    given, blank = (request.messages[0].text for request in script.requests)
+    assert "Criteria: Names the receipt." in given
+    assert "criteria" not in blank.lower()

@@ -1,13 +1,20 @@
+import time
+
 import pytest
 
 import markscheme as ms
 from markscheme.testing import score_answer
 
 
-def test_latency_is_the_agents_own_time():
-    assert score_answer(ms.Check("max_latency", {"limit": 600}), "hi").status == "pass"
-    claimed = ms.Answer("hi", duration=0.0)
-    assert score_answer(ms.Check("max_latency", {"limit": 1e-9}), claimed).status == "fail"
+@pytest.mark.parametrize(("limit", "status"), [(600, "pass"), (0.01, "fail")])
+def test_latency_is_the_agents_own_time(limit, status):
+    def slow(prompt):
+        time.sleep(0.05)
+        return ms.Answer("hi", duration=0.0)
+
+    case = ms.Case("a", "hi", checks=[ms.Check("max_latency", {"limit": limit})])
+    (result,) = ms.Kernel().run(ms.Suite("s", [case]), agents=[slow]).results
+    assert result.status == status
 
 
 @pytest.mark.parametrize(("cost", "status"), [(0, "pass"), (0.1 + 0.2, "pass"), (0.30001, "fail")])

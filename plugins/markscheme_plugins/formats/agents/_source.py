@@ -14,6 +14,7 @@ from markscheme.messages import _, suggest
 from ..._plumbing.files import read_text
 from .._front_matter import FrontMatter, read_front_matter, split_lines
 from ._options import retyped
+from ._stray_keys import DEFAULT_RUNNER, reject_stray_keys
 
 _BUILT_IN = "assistant"
 _TEXT_KEYS = ("name", "description", "model", "runner")
@@ -90,6 +91,8 @@ class AgentFiles:
                 message = _("{key} can't be {value}.").format(key=key, value=front.keys[key])
                 front.reject(key, front.keys[key], message, _("Write a number above 0."))
         skills = self._skills_of(front)
+        if not front.problems:
+            reject_stray_keys(front, texts["runner"], _OWN_KEYS, self._kernel)
         if front.problems:
             raise self._unusable(path, front.problems)
         return ms.Agent(
@@ -97,7 +100,7 @@ class AgentFiles:
             instructions=body,
             description=texts["description"],
             model=texts["model"] or None,
-            runner=texts["runner"] or "session",
+            runner=texts["runner"] or DEFAULT_RUNNER,
             options={key: value for key, value in front.keys.items() if key not in _OWN_KEYS},
             skills=skills,
             timeout_seconds=limits["timeout_seconds"],

@@ -1,5 +1,6 @@
 """What a dataset's column titles, or a line's keys, stand for."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import attrs
@@ -19,6 +20,13 @@ JSON_TITLES = {**TITLES, "vars": ("Vars",)}
 CHECK_COLUMNS = ("type", "threshold")
 
 _COLUMNS = {fold_title(title): column for column, titles in TITLES.items() for title in titles}
+_GRADING = ("grader", "graders", "checks", "scorer", "scorers", "assert", "asserts", "assertions")
+# What other tools call the expected answer, without its spaces.
+_ANSWER = re.compile(
+    r"(?:expected|correct|ideal|reference|gold|golden|target|(?:ground)?truth|desired|true|right)"
+    r"(?:answer|output|result|response|reply|value|text|completion|label)s?"
+    r"|(?:answer|reference|target|solution|label|expectation|(?:ground)?truth)s?|ideal|gold|golden"
+)
 _CELLS_RANKED = 1000
 _LONGEST_TITLE = 100
 
@@ -43,15 +51,33 @@ def read_names(names: Sequence[str], *, json: bool, linked: bool) -> Header:
             hint = _("Only the graders of the suite that links it apply.")
             warnings.append(_about(names[at], message, hint))
     others = {at: title for at, title in header.others.items() if title.strip()}
-    for title in others.values():
-        if fold_title(title) in ("grader", "graders", "checks"):
-            message = _("The column '{title}' is only a var, and checks nothing.")
-            warnings.append(_about(title, message, _("Write graders in a YAML suite.")))
-    problems = [*header.problems, *_clashes(list(others.values()), "expected" in places)]
+    titles, problems = list(others.values()), list(header.problems)
+    if "expected" not in places and (answers := list(_answers_as_vars(titles))):
+        problems = [*answers, *(problem for problem in problems if problem.field != "expected")]
+        warnings = [warning for warning in warnings if warning.field != "expected"]
+    problems += [*_beyond_a_row(titles), *_clashes(titles, "expected" in places)]
     if json and "prompt" not in places:
-        missing = _missing_prompt(list(others.values()))
+        missing = _missing_prompt(titles)
         problems = [missing, *(problem for problem in problems if problem.field != "prompt")]
     return attrs.evolve(header, places=places, others=others, problems=problems, warnings=warnings)
+
+
+def _answers_as_vars(titles: Sequence[str]) -> Iterator[ms.Problem]:
+    for title in titles:
+        if _ANSWER.fullmatch(fold_title(title).replace(" ", "")):
+            message = _("'{title}' would go to the agent as a var, and no check would see it.")
+            hint = _("Rename it 'Expected'. If the agent is meant to get it, choose another name.")
+            yield attrs.evolve(_about(title, message, hint), field="expected")
+
+
+def _beyond_a_row(titles: Sequence[str]) -> Iterator[ms.Problem]:
+    for title in titles:
+        if (folded := fold_title(title)) in _GRADING:
+            hint = _("Name one scorer under 'Type', or write graders in a YAML suite.")
+            yield _about(title, _("'{title}' would only be a var, and check nothing."), hint)
+        elif folded == "turns":
+            hint = _("A row holds one prompt. Remove it, or rename it if it is a var.")
+            yield _about(title, _("'{title}' would only be a var, and never be asked."), hint)
 
 
 def _missing_prompt(keys: Sequence[str]) -> ms.Problem:

@@ -12,6 +12,7 @@ from markscheme.messages import _
 
 from ..._plumbing.records import JsonLines, Record, RecordFile, Sheet, read_records
 from ..._plumbing.spelt_json import as_data, as_text
+from .._advice import with_advice
 from .._columns import CaseReader, Header
 from .._ids import content_id
 from ._header import rank_header, read_names
@@ -28,7 +29,8 @@ def read_suite(path: Path, kernel: ms.Kernel, *, linked: bool) -> ms.Suite:
     except ms.MarkschemeError as error:
         return ms.Suite(path.stem, path=path, problems=error.problems)
     cases = [case for _record, case in Dataset(file, kernel, linked=linked)]
-    return ms.Suite(path.stem, cases, path=path, problems=file.problems, warnings=file.warnings)
+    suite = ms.Suite(path.stem, cases, path=path, problems=file.problems, warnings=file.warnings)
+    return suite if linked else with_advice(suite, kernel)
 
 
 class Dataset:

@@ -6,7 +6,7 @@ import re
 import markscheme as ms
 from markscheme.messages import _
 
-from .._yaml import Builder, Document, Refused
+from .._yaml import Builder, Document, Refused, fence_in
 from ._values import unquoted
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}\n]|[^\s,:"\[\]{}]+')
@@ -32,7 +32,8 @@ def _check_syntax(text: str, builder: Builder) -> None:
         json.loads(text, parse_int=len, object_pairs_hook=len)
     except json.JSONDecodeError as error:
         builder.line = min(error.lineno, text.rstrip().count("\n") + 1)
-        raise _invalid(error.msg.removesuffix(" at").removesuffix(" starting")) from None
+        reason = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise fence_in(text, builder) or _invalid(reason) from None
     except RecursionError:
         raise Refused(_("Values are nested past limits.nesting."), _("Flatten them.")) from None
 

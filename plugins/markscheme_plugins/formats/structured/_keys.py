@@ -1,6 +1,5 @@
 """The keys of a suite file. Reading, saving and the JSON Schema all follow these tables."""
 
-import json
 from collections.abc import Callable, Mapping
 from typing import Any, get_args, get_type_hints
 
@@ -9,8 +8,9 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from ..._plumbing.spelt_json import as_text
 from .._columns import read_threshold
-from ._values import as_text, as_type
+from ._values import as_type
 
 FORMAT = 1
 START_RULE = ms.PassRule(every_case=False, min_score=0.8)
@@ -47,9 +47,7 @@ def _text(value: Any) -> str:
 
 
 def _expected(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return json.dumps(as_type(value), ensure_ascii=False)
-    return as_text(value)
+    return as_text(as_type(value) if isinstance(value, dict | list) else value)
 
 
 def _scope(value: Any) -> str:

@@ -11,6 +11,8 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.files import read_text
+from ..._plumbing.spelt_json import as_text
+from .._advice import with_advice
 from .._columns import read_threshold
 from .._front_matter import FrontMatter
 from .._ids import content_id
@@ -20,7 +22,7 @@ from ._entries import EntryReader
 from ._json import load_json
 from ._keys import CASE_KEYS, FORMAT, LINK, LINKED_FILE, SHARES, START_RULE, SUITE_KEYS, written_key
 from ._link import linked_file
-from ._values import as_text, as_type, unquoted
+from ._values import as_type, unquoted
 
 
 class Ids:
@@ -57,7 +59,7 @@ def read_suite(path: Path, kernel: ms.Kernel) -> ms.Suite:
         text = read_text(path, kernel)
     except ms.MarkschemeError as error:
         return ms.Suite(path.stem, path=path, pass_rule=START_RULE, problems=error.problems)
-    return parse(text, path, kernel)[0]
+    return with_advice(parse(text, path, kernel)[0], kernel)
 
 
 def parse(text: str, path: Path, kernel: ms.Kernel) -> tuple[ms.Suite, Document]:

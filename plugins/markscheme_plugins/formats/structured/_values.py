@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import json
 import math
 import re
 import types
@@ -13,6 +12,7 @@ from typing import Any
 
 import attrs
 
+from ..._plumbing.spelt_json import Spelling, as_text
 from .._yaml import plain_value
 
 # YAML 1.2's core schema, less what JSON can't hold (.inf) and numbers with leading zeros (007).
@@ -22,11 +22,8 @@ _INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,999})|0o[0-7]{1,999}|0x[0-9a-fA-F
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|(?:0|[1-9][0-9]*)(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 
 
-class Spelling(str):
-    """A number, boolean or null that would be written back another way, such as `1.10`."""
-
-
 def unquoted(text: str) -> Any:
+    """A number, boolean or null that would be written back another way keeps its spelling."""
     value = plain_value(text)
     return Spelling(text) if value is text and _meaning(text) is not text else value
 
@@ -37,13 +34,6 @@ def _meaning(text: str) -> Any:
     if _INTEGER.fullmatch(text):
         return int(text, 0)
     return float(text) if _FLOAT.fullmatch(text) and math.isfinite(float(text)) else text
-
-
-def as_text(value: Any) -> str:
-    """Return a single value as it was written. Null is no text."""
-    if isinstance(value, str):
-        return str(value)
-    return "" if value is None else json.dumps(value)
 
 
 def as_type(value: Any, kind: Any = Any) -> Any:

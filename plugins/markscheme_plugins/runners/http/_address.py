@@ -14,12 +14,13 @@ import markscheme as ms
 from markscheme.messages import _
 
 from .._unusable import BadOption
-from ._template import Text
+from ._template import VARIABLE, Text, bare_variable
 
 SENDABLE = re.compile(r"[ -~]*")
 
-_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
-_BARE_VARIABLE = re.compile(r"(?:^|[ =])\$([A-Z_][A-Z0-9_]+)\b")
+_LAST_WORD = re.compile(r"(?:\w+[ =])?([A-Z_][A-Z0-9_]+)")
+# Not every variable's name is a slip: `X-Role: USER` means what it says.
+_CREDENTIAL = re.compile(r"auth|key|tok|secret|pass|cookie|_", re.IGNORECASE)
 _ORIGIN = re.compile(r"(?:[A-Za-z]+://)?[^/?]*")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -51,6 +52,9 @@ def parse_headers(written: Mapping[str, str], kernel: ms.Kernel) -> dict[str, Te
         _keep_secret(value, kernel)
         if not _HEADER_NAME.fullmatch(name):
             raise BadOption(_("A header's name can't be sent."), _("Write one such as X-Team."))
+        word = _LAST_WORD.fullmatch(value.strip())
+        if word and word[1] in os.environ and _CREDENTIAL.search(f"{name} {word[1]}"):
+            raise _unread(word[1], word[1])
         headers[name.lower()] = text = _with_variables(value.strip())
         if not SENDABLE.fullmatch("".join(text.literals)):
             message = _("The header '{name}' can't be sent.").format(name=name)
@@ -61,15 +65,19 @@ def parse_headers(written: Mapping[str, str], kernel: ms.Kernel) -> dict[str, Te
 def _keep_secret(written: str, kernel: ms.Kernel) -> None:
     secrets = kernel.offers("filters").get("secrets")
     if secrets is not None and hasattr(secrets, "add_variables"):
-        secrets.add_variables(*_VARIABLE.findall(written))
+        secrets.add_variables(*VARIABLE.findall(written))
+
+
+def _unread(written: str, name: str) -> BadOption:
+    message = _("{text} would be sent as it is written.").format(text=written)
+    return BadOption(message, _("Write {variable}.").format(variable=f"${{{name}}}"))
 
 
 def _with_variables(written: str) -> Text:
-    if (bare := _BARE_VARIABLE.search(written)) and bare[1] in os.environ:
-        message = _("${name} would be sent as it is written.").format(name=bare[1])
-        raise BadOption(message, _("Write {variable}.").format(variable=f"${{{bare[1]}}}"))
+    if name := bare_variable(written):
+        raise _unread(f"${name}", name)
     text = Text.parse(written)
-    return attrs.evolve(text, literals=tuple(_VARIABLE.sub(_read, part) for part in text.literals))
+    return attrs.evolve(text, literals=tuple(VARIABLE.sub(_read, part) for part in text.literals))
 
 
 def _read(variable: re.Match[str]) -> str:

@@ -9,9 +9,9 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.http import Reply
+from ..._plumbing.spelt_json import as_text
 from .._unusable import BadOption
 from ._reported import read_source, read_tool_call, read_usage
-from ._template import as_text
 
 PATH_KEYS = ("answer", "sources", "tool_calls", "usage", "revision")
 
@@ -22,19 +22,17 @@ class JsonPath:
     """The path that an agent's file gives under `key`."""
 
     def __init__(self, key: str, written: str) -> None:
-        import jsonpath
+        from ..._plumbing.json_paths import compile_path
 
         self._key, self._written = key, written.strip()
         try:
-            self._path = jsonpath.compile(self._written)
-        except jsonpath.JSONPathError as error:
-            message = _("{key} is not a JSON path: {reason}.").format(key=key, reason=error.message)
-            raise BadOption(message, _("Write one such as $.choices[0].text.")) from None
+            compile_path(self._written, key)
+        except ValueError as error:
+            raise BadOption(str(error)) from None
 
     def one(self, data: Any) -> Any:
         """Return what the path selects; several values come as a list."""
-        # The library would parse a text as JSON once more.
-        found = self._path.findall(json.dumps(data) if isinstance(data, str) else data)
+        found = _select(self._written, data)
         if all(value is None for value in found):
             raise self.unfit(_("selects null") if found else _("selects nothing"))
         return found[0] if len(found) == 1 else found
@@ -56,12 +54,16 @@ class JsonPath:
 
     def _ranges_over_nothing(self, data: Any) -> bool:
         """Tell a list that is there, and is empty or all filtered out, from a wrong path."""
-        import jsonpath
-
         if not (step := _WILDCARD_OR_FILTER.search(self._written)) or isinstance(data, str):
             return False
-        lists = jsonpath.findall(self._written[: step.start()].rstrip("."), data)
+        lists = _select(self._written[: step.start()].rstrip("."), data)
         return any(isinstance(found, list) and (not found or step[1] == "?") for found in lists)
+
+
+def _select(path: str, data: Any) -> list[Any]:
+    from ..._plumbing.json_paths import select
+
+    return select(path, [data])[0]
 
 
 def read_answer(reply: Reply, paths: Mapping[str, JsonPath]) -> ms.Answer:

@@ -6,7 +6,7 @@ from typing import Any
 
 import markscheme as ms
 
-from ._template import as_text
+from ..._plumbing.spelt_json import as_text
 
 
 def read_source(item: Any) -> ms.Source | None:
@@ -18,7 +18,7 @@ def read_source(item: Any) -> ms.Source | None:
     text = _first(item, "text", "content", "page_content", "snippet")
     if name is None and text is None:
         return None
-    return ms.Source(*("" if value is None else as_text(value) for value in (name, text)))
+    return ms.Source(as_text(name), as_text(text))
 
 
 def read_tool_call(item: Any) -> ms.ToolCall | None:

@@ -1,6 +1,7 @@
 """Placeholders in a request. A template is parsed once, so what fills it is never read as one."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, suggest
 
+from ..._plumbing.spelt_json import as_text
 from .._unusable import BadOption
 
 Values = Mapping[str, Any]
@@ -18,6 +20,10 @@ _PLACEHOLDER = re.compile(r'\{\{([^{}"]*)\}\}')
 _STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*"|{_PLACEHOLDER.pattern}')
 _NAMES = ("prompt", "messages", "session", "vars")
 _VAR = "vars."
+_SINGLE_BRACES = re.compile(rf"\$?\{{((?:{'|'.join(_NAMES)})(?:\.[\w.-]+)?)\}}")
+
+VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_BARE_VARIABLE = re.compile(r"(?:^|[ =])\$([A-Z_][A-Z0-9_]+)\b")
 
 
 @attrs.frozen
@@ -35,6 +41,8 @@ class Text:
             if name not in _NAMES and not (name.startswith(_VAR) and name != _VAR):
                 message = _("Unknown placeholder '{name}'.").format(name=name)
                 raise BadOption(message, suggest(name, [*_NAMES, f"{_VAR}NAME"]))
+        for literal in parts[::2]:
+            _refuse_single_braces(literal)
         return cls(tuple(parts[::2]), tuple(names))
 
     def fill(self, values: Values, escape: Callable[[str], str] = str) -> str:
@@ -44,8 +52,15 @@ class Text:
         return "".join(pieces)
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def bare_variable(written: str) -> str | None:
+    """Return the name in a `$NAME`, if the environment has it."""
+    return next((name for name in _BARE_VARIABLE.findall(written) if name in os.environ), None)
+
+
+def _refuse_single_braces(literal: str) -> None:
+    if found := _SINGLE_BRACES.search(literal):
+        message = _("{text} would be sent as it is written.").format(text=found[0])
+        raise BadOption(message, _('Write "{text}".').format(text="{{" + found[1] + "}}"))
 
 
 def parse_body(written: Any) -> Any:
@@ -85,10 +100,20 @@ def _read_json(written: str) -> Any:
 
 def _parse(value: Any) -> Any:
     if isinstance(value, dict):
+        if list(value.values()) == [None]:  # how YAML reads an unquoted {prompt}
+            _refuse_single_braces("{" + next(iter(value)) + "}")
         return {Text.parse(key): _parse(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_parse(item) for item in value]
-    return Text.parse(value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    text = Text.parse(value)
+    names = filter(str.isidentifier, VARIABLE.findall(value))
+    if name := next(names, None) or bare_variable(value):
+        message = _("The variable {name} would not be read: a body takes none.")
+        hint = _("Send it in a header or the url, or write a placeholder such as {{vars.NAME}}.")
+        raise BadOption(message.format(name=name), hint)
+    return text
 
 
 def _look_up(name: str, values: Values) -> Any:

@@ -12,13 +12,16 @@ import importlib
 import os
 import sys
 import threading
+import traceback
 import weakref
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import CodeType, ModuleType
+from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
 import markscheme as ms
+
+_MACHINERY = ("importlib", "_frozen_importlib", __name__.rpartition(".")[0])
 
 
 class WorkspaceModules:
@@ -83,8 +86,21 @@ class WorkspaceModules:
         return None if any(finder.find_spec(name, None) for finder in others) else spec
 
     def _import_statement(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
-        with _finder.importing(self):
-            return builtins.__import__(name, *args, **kwargs)
+        try:
+            with _finder.importing(self):
+                return builtins.__import__(name, *args, **kwargs)
+        except Exception as error:
+            hide_machinery(error)
+            raise
+
+
+def hide_machinery(error: BaseException) -> None:
+    """Take the frames that do the importing out of a traceback, so it ends at the user's line."""
+    kept = None
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if not str(frame.f_globals.get("__name__")).startswith(_MACHINERY):
+            kept = TracebackType(kept, frame, frame.f_lasti, line)
+    error.__traceback__ = kept
 
 
 class _Finder:

@@ -11,7 +11,7 @@ import markscheme as ms
 from markscheme.messages import _, suggest
 
 from .._unusable import BadOption, checking
-from ._modules import WorkspaceModules, modules_of
+from ._modules import WorkspaceModules, hide_machinery, modules_of
 
 # What ms.FunctionRunner fills in.
 _OFFERED = ("vars", "messages", "session", "agent", "context")
@@ -45,6 +45,7 @@ def _import(name: str, modules: WorkspaceModules) -> ModuleType:
         if not modules.is_hidden(top):
             return modules.import_module(name)
     except BaseException as error:  # in a worker thread, even KeyboardInterrupt is the module's
+        hide_machinery(error)
         raise _not_imported(name, error) from None
     message = _("Another module is already named '{name}'.").format(name=top)
     raise BadOption(message, _("Rename the workspace's."))

@@ -1,4 +1,4 @@
-"""Selecting values by JSONPath (RFC 9535), and comparing them as JSON."""
+"""Selecting values by JSONPath (RFC 9535)."""
 
 import functools
 import json
@@ -10,7 +10,7 @@ from jsonpath.function_extensions import ExpressionType, FilterFunction
 
 from markscheme.messages import _
 
-from ._patterns import Stopwatch, compile_pattern
+from .patterns import Stopwatch, compile_pattern
 
 # A compiled path is shared between threads, and its functions take no argument of ours.
 _stopwatch: ContextVar[Stopwatch] = ContextVar("stopwatch")
@@ -32,37 +32,28 @@ class _TimedSearch(FilterFunction):
 
 
 @functools.lru_cache(maxsize=256)
-def compile_path(path: str) -> jsonpath.JSONPath:
-    """Raises `ValueError` for what is not a path."""
+def compile_path(path: str, key: str = "path") -> jsonpath.JSONPath:
+    """Raises `ValueError`, naming `key`, for what is not a path. A leading `$.` is optional."""
     # The lax syntax reads many a slip as a path that selects nothing.
     environment = jsonpath.JSONPathEnvironment(strict=True)
     environment.function_extensions.update(
         match=_TimedSearch(whole=True), search=_TimedSearch(whole=False)
     )
     hint = _("Write one such as $.order.items[0] or $['order-id'].")
+    path = path.strip()
     try:
-        compiled = environment.compile(path.strip())
+        compiled = environment.compile(f"$.{path}" if path[:1].isidentifier() else path)
     except (jsonpath.JSONPathError, ValueError, RecursionError) as error:
-        message = _("path is not a JSONPath: {error}.").format(error=error.args[0])
+        message = _("{key} is not a JSONPath: {error}.").format(key=key, error=error.args[0])
         raise ValueError(f"{message} {hint}") from None
     if not isinstance(compiled, jsonpath.JSONPath):
-        raise ValueError(_("path must be one JSONPath.") + " " + hint)
+        raise ValueError(_("{key} must be one JSONPath.").format(key=key) + " " + hint)
     return compiled
 
 
-def select(path: str, blocks: list[Any]) -> list[list[Any]]:
-    """Return what `path` selects in each block where it selects anything."""
+def select(path: str, documents: list[Any]) -> list[list[Any]]:
+    """Return what `path` selects in each document."""
     _stopwatch.set(Stopwatch())
     compiled = compile_path(path)
     # The library would parse a text again, and so take "30" for 30.
-    documents = (json.dumps(block) if isinstance(block, str) else block for block in blocks)
-    return [values for document in documents if (values := compiled.findall(document))]
-
-
-def equal(left: Any, right: Any) -> bool:
-    """Compare as JSON does: 1 is 1.0, and is not true, at any depth."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(equal(left[key], right[key]) for key in left)
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(equal, left, right))
-    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+    return [compiled.findall(json.dumps(d) if isinstance(d, str) else d) for d in documents]

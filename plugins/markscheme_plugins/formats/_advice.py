@@ -1,0 +1,68 @@
+"""Warnings about a suite that can run, but not as its author meant, whatever its format."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+_PLACEHOLDER = re.compile(r"\{\{\s*(?:vars(?:\.[\w.-]+)?|prompt|input|expected)\s*\}\}")
+_MOST_NAMED = 5
+
+
+def with_advice(suite: ms.Suite, kernel: ms.Kernel) -> ms.Suite:
+    """Return the suite with these warnings added to its own."""
+    if suite.problems:  # it may have been read only in part
+        return suite
+    file = kernel.relative(suite.path) if suite.path else None
+    found = (*_unread_criteria(suite, kernel), *_placeholders(suite), *_unreachable_count(suite))
+    located = (attrs.evolve(warning, file=warning.file or file) for warning in found)
+    return attrs.evolve(suite, warnings=(*suite.warnings, *located))
+
+
+def _unread_criteria(suite: ms.Suite, kernel: ms.Kernel) -> Iterator[ms.Problem]:
+    unread = [
+        case
+        for case in suite.cases
+        if case.criteria.strip()
+        and not any(_may_read(check, kernel) for check in (*suite.checks, *case.checks))
+    ]
+    if unread:
+        names = [case.id for case in unread[:_MOST_NAMED]]
+        if more := len(unread) - len(names):
+            names.append(_("and {count:,} more").format(count=more))
+        message = _("No check reads the criteria of: {cases}.").format(cases=", ".join(names))
+        hint = _("Add a check that calls a model, such as llm_judge, or remove them.")
+        yield ms.Problem(message, hint, file=unread[0].file, line=unread[0].line, field="criteria")
+
+
+def _may_read(check: ms.Check, kernel: ms.Kernel) -> bool:
+    with contextlib.suppress(Exception, SystemExit):
+        return bool(getattr(kernel.scorer(check), "chat_model", None))
+    return True  # the kernel reports a check that can't be built
+
+
+def _placeholders(suite: ms.Suite) -> Iterator[ms.Problem]:
+    for check in (*suite.checks, *(check for case in suite.cases for check in case.checks)):
+        for option, value in check.options.items():
+            if found := _PLACEHOLDER.search(str(value)):
+                message = _("{placeholder} in '{option}' is not filled in: it is taken as written.")
+                message = message.format(placeholder=excerpt(found[0], 80), option=option)
+                hint = _("Write the value in each case's expected answer, criteria or graders.")
+                yield ms.Problem(message, hint, line=check.line, field=option)
+
+
+def _unreachable_count(suite: ms.Suite) -> Iterator[ms.Problem]:
+    if not (least := suite.pass_rule.min_cases_passed):
+        return
+    if least > (counted := sum(case.scope == "fail" and not case.skip for case in suite.cases)):
+        message = _("min_cases_passed is {least}, above the number of Fail-scoped cases ({count}).")
+        yield ms.Problem(
+            message.format(least=least, count=counted),
+            _("Lower it, or add cases."),
+            line=suite.lines.get("pass_rule"),
+            field="pass_rule.min_cases_passed",
+        )

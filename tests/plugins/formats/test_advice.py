@@ -1,0 +1,38 @@
+"""Warnings about suites that can run, but not as they were meant to."""
+
+import pytest
+
+
+@pytest.fixture
+def warnings(workspace):
+    def read(content, suffix="yaml"):
+        path, kernel = workspace.write(f".agents/evals/s.{suffix}", content), workspace.kernel()
+        assert kernel.check(path) == []
+        return [str(warning) for warning in kernel.suite(path).warnings]
+
+    return read
+
+
+def test_unread_criteria_get_one_warning_that_names_the_cases(warnings):
+    rows = "a,p,e,exact,Polite\nb,p,e,near,Polite\nc,p,e,exact,\nd,p,e,contains,Short\n"
+    (warning,) = warnings("id,prompt,expected,type,criteria\n" + rows, "csv")
+    assert "s.csv:2: No check reads the criteria of: a, d." in warning
+
+
+@pytest.mark.parametrize(("grader", "count"), [("contains", 1), ("judge", 0), ("llm_judge", 0)])
+def test_a_linked_files_criteria_are_for_the_suites_graders(workspace, warnings, grader, count):
+    workspace.write("d.csv", "prompt,expected,criteria\np,e,Polite\n")
+    assert len(warnings(f"graders: [{grader}]\ncases: d.csv\n")) == count
+
+
+def test_a_placeholder_in_an_option(warnings):
+    grader = "graders: [{type: contains, value: 'a {{vars.x}}', negate: true}]\n"
+    (warning,) = warnings(grader + "cases: [{input: a}, {input: b}]\n")
+    assert "s.yaml:1: {{vars.x}} in 'value' is not filled in" in warning
+
+
+@pytest.mark.parametrize(("least", "count"), [(1, 0), (2, 1)])
+def test_more_cases_asked_for_than_count(warnings, least, count):
+    cases = "cases: [{input: a, expected: a}, {input: b, expected: b, scope: warn}]\n"
+    found = warnings(f"pass_rule: {{min_cases_passed: {least}}}\ngraders: [exact]\n{cases}")
+    assert ["min_cases_passed is 2" in warning for warning in found] == [True] * count
