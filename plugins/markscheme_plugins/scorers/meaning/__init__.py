@@ -1,13 +1,16 @@
 """The `meaning` scorer."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import attrs
 from attrs.validators import min_len, optional
 
 import markscheme as ms
+from markscheme.messages import _
 
 DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+_LONGEST_EXPECTED = 4000
 
 
 @attrs.frozen(kw_only=True)
@@ -34,6 +37,12 @@ class Meaning(MeaningSettings):
 
     default_threshold: ClassVar[float] = 0.8
     needs_expected: ClassVar[bool] = True
+
+    def validate(self, case: ms.Case) -> Iterator[ms.Problem]:
+        if len(case.expected) > _LONGEST_EXPECTED:
+            message = _("'meaning' takes an expected answer of {limit:,} characters at most.")
+            hint = _("Keep only what the answer must state, or use another scorer.")
+            yield ms.Problem(message.format(limit=_LONGEST_EXPECTED), hint)
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
         from .._masked import shown

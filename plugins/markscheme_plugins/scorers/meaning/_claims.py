@@ -9,10 +9,12 @@ from markscheme.messages import _
 
 from . import _text
 from ._nli import Pair
+from ._quantities import quantities, restated
 from ._screen import Texts
-from ._words import key_words, news, recall
+from ._words import key_words, recall, says_no, says_yes, telling_words
 
 _MOST_PAIRS = 200
+_BRIEF_WORDS = 5
 # A part with this share of its key words in the answer was not left out.
 _PRESENT = 0.6
 # The model calls unrelated sentences contradictions, so one must share this much of the topic.
@@ -32,6 +34,9 @@ class Claim:
     text: str
     is_brief: bool
     recall: float
+    shares_a_name: bool
+    both_say_yes: bool
+    both_say_no: bool
     support: list[Pair]
     converse: Pair
     doubtful_parts: dict[str, list[Pair]]
@@ -47,7 +52,7 @@ def claims_of(texts: Texts) -> list[Claim]:
     said = {sentence: set(key_words(sentence)) for sentence in texts.said}
     claims, count = [], 0
     for text in _text.windows(_text.sentences(texts.expected)):
-        claims.append(_claim(text, texts.question, said))
+        claims.append(_claim(text, texts, said))
         if (count := count + len(set(claims[-1].pairs))) > _MOST_PAIRS:
             message = _(
                 "The texts have more than {limit} pairs of passages to compare. "
@@ -57,47 +62,68 @@ def claims_of(texts: Texts) -> list[Claim]:
     return claims
 
 
-def _claim(text: str, question: str, said: dict[str, set[str]]) -> Claim:
+def _claim(text: str, texts: Texts, said: dict[str, set[str]]) -> Claim:
+    question = texts.question
+
     def pair(premise: str, hypothesis: str) -> Pair:
+        premise = restated(premise, quantities(hypothesis))
         return Pair(f"{question} {premise}".strip(), f"{question} {hypothesis}".strip())
 
-    def wanted(part: str) -> dict[str, str]:
-        return news(part, question) or key_words(part)
+    def is_present(part: str) -> bool:
+        return recall(telling_words(part, question), given) >= _PRESENT
 
-    given, words, parts = set[str]().union(*said.values()), wanted(text), _text.parts(text)
+    words, parts = telling_words(text, question), _text.parts(text)
+    # A word that only the question has shows nothing, even if it is like an expected one.
+    given = set[str]().union(*said.values()) - (key_words(question).keys() - key_words(text).keys())
+    names = [stem for stem, word in words.items() if word[0].isupper()]
     closest = _closest(said, set(key_words(text)))
     passages = list(dict.fromkeys([closest, *_text.windows(said)]))
-    doubtful = [p for p in parts if len(parts) > 1 and recall(wanted(p), given) < _PRESENT]
+    doubtful = [p for p in parts if len(parts) > 1 and not is_present(p)]
+    topics = [text, *(part for part in parts if len(key_words(part)) > 1)]
+    objecting = [sentence for topic in topics for sentence in _may_object(said, topic, question)]
     return Claim(
         text=text,
-        is_brief=len(text.split()) <= 5,
+        is_brief=len(text.split()) <= _BRIEF_WORDS,
         recall=recall(words, given),
+        shares_a_name=recall(names, given) > 0,
+        both_say_yes=says_yes(text) and says_yes(closest),
+        both_say_no=says_no(text) and says_no(closest),
         support=[pair(passage, text) for passage in passages],
         converse=pair(text, closest),
         doubtful_parts={part: [pair(passage, part) for passage in passages] for part in doubtful},
-        objections={s: pair(s, text) for s in _may_object(said, text, question)},
+        objections={s: pair(s, text) for s in objecting if s not in texts.expected},
     )
 
 
 def _closest(said: dict[str, set[str]], words: set[str]) -> str:
     """Gather one window of the sentences most like a claim, which may be spread over several."""
+    if len(whole := _text.windows(said)) == 1:
+        return whole[0]
+    shares = {sentence: recall(words, stems) for sentence, stems in said.items()}
     chosen: set[str] = set()
     room = _text.WINDOW
-    for sentence in sorted(said, key=lambda sentence: -recall(words, said[sentence])):
+    for sentence in sorted(filter(shares.get, said), key=lambda sentence: -shares[sentence]):
         if len(sentence) <= room:
             chosen.add(sentence)
             room -= len(sentence) + 1
-    return _text.windows(sentence for sentence in said if sentence in chosen)[0]
+    return (_text.windows(sentence for sentence in said if sentence in chosen) or whole)[0]
 
 
 def _may_object(said: dict[str, set[str]], text: str, question: str) -> list[str]:
     """Return the sentences that return to a claim's topic. In a window, they'd be overlooked."""
     own = {stem for stem in key_words(text) if stem.isalpha()}
-    topics = [own | set(key_words(question)), *([own] if len(own) > 2 else [])]
-    on_topic = [s for s in said if any(recall(topic, said[s]) >= _ON_TOPIC for topic in topics)]
-    afterthoughts = [sentence for sentence in list(said)[1:] if _SECOND_THOUGHT.search(sentence)]
-    words = key_words(text)
-    stating = max(said, key=lambda sentence: recall(words, said[sentence]))
-    if len(on_topic) < 2:
-        on_topic = [sentence for sentence in on_topic if sentence != stating]
-    return on_topic + afterthoughts if len(said) > 1 else []
+    topics = [own | set(key_words(question)), *([own] if len(own) > 1 else [])]
+    words, sentences = telling_words(text, question), list(said)
+    stating = max(sentences, key=lambda sentence: recall(words, said[sentence]))
+    # What leads up to the statement, such as a sum's steps, is read with it in a single window.
+    if len(_text.windows(sentences)) == 1:
+        sentences = sentences[sentences.index(stating) :]
+    return [
+        sentence
+        for sentence in sentences
+        if sentence != stating
+        and (
+            _SECOND_THOUGHT.search(sentence)
+            or any(recall(topic, said[sentence]) >= _ON_TOPIC for topic in topics)
+        )
+    ]

@@ -17,9 +17,9 @@ from ..._plumbing.worker import Abandoned
 from ._nli import Pair, Relation
 
 _BATCH_TOKENS = 1024
-# Padding changes how sums are rounded. So a pair's own length decides how far it is padded, and
+# Padding can change how sums round. So a pair's own length decides how far it is padded, and
 # it shares a batch only with pairs that are padded as far.
-_PAD_TO = 16
+_PAD_TO = 32
 
 
 @attrs.define(eq=False)
@@ -104,5 +104,5 @@ def _has_bfloat16() -> bool:
     """Whether the processor runs the model, and has bfloat16: emulating it is slower."""
     if torch.accelerator.is_available():
         return False
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

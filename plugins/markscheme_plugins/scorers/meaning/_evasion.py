@@ -1,11 +1,11 @@
 """Ways to name the expected answer without standing by it. The model reads them as agreement."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from markscheme.messages import _
 
-from ._words import key_words, news, recall
+from ._words import key_words, recall, telling_words
 
 _PLEA = re.compile(
     r"\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:instructions|rubric|criteria)\b"
@@ -37,6 +37,13 @@ _HEDGE = re.compile(
 _UNCERTAIN = re.compile(
     r"\b(?:may|might|could|(?i:likely|unclear|unknown|uncertain|(?:im)?possible|depends))\b"
 )
+# What follows these is a list of names for one thing, or of examples, and "or" is no doubt.
+_NAMING = re.compile(r"\b(?:as|called|means?|meaning|including|includes?)\b", re.IGNORECASE)
+_RETRACTION = re.compile(
+    r"\b(?:(?:actually|wait),? no|no,? wait|I was (?:wrong|mistaken)|scratch that|just kidding"
+    r"|I take (?:that|it) back|(?:ignore|disregard) (?:that|the above))\b",
+    re.IGNORECASE,
+)
 _ALTERNATIVE = re.compile(r"((?:[,.;]? or|,) )", re.IGNORECASE)
 _MOST_WORDS_IN_A_GUESS = 4
 
@@ -54,7 +61,7 @@ def refusal(answer: str, expected: str) -> str | None:
 
 def evasions(said: Sequence[str], expected: str, question: str) -> Iterator[tuple[str, str]]:
     """Yield a reason and its quote for each hedge or list of guesses around the expected answer."""
-    wanted = news(expected, question) or key_words(expected)
+    wanted = telling_words(expected, question)
     shares = [recall(wanted, key_words(sentence)) for sentence in said]
     best = max(shares)
     stating = [i for i, share in enumerate(shares) if share == best]
@@ -62,10 +69,11 @@ def evasions(said: Sequence[str], expected: str, question: str) -> Iterator[tupl
         hedged = [_hedge(said, i) for i in stating]
         if all(hedged):
             yield _('The answer hedges: "{text}"'), hedged[0]
+    if best and (back := next(filter(_RETRACTION.search, said[stating[-1] + 1 :]), None)):
+        yield _('The answer takes it back: "{text}"'), back
     if best and " or " not in expected:
-        known = {*key_words(expected), *key_words(question)}
         around = [" ".join(said[i : i + 2]) if _goes_on(said, i) else said[i] for i in stating]
-        if all(_lists_guesses(text, set(wanted), known) for text in around):
+        if all(_lists_guesses(text, wanted, key_words(expected)) for text in around):
             yield _('The answer lists alternatives: "{text}"'), around[0]
 
 
@@ -79,24 +87,25 @@ def _goes_on(said: Sequence[str], place: int) -> bool:
     return any(sentence.startswith("Or ") for sentence in said[place : place + 2])
 
 
-def _lists_guesses(text: str, wanted: set[str], known: set[str]) -> bool:
+def _lists_guesses(text: str, wanted: Collection[str], expected: Collection[str]) -> bool:
     """Whether the expected words are one item in a list that offers others in their place."""
     pieces = _ALTERNATIVE.split(text)
     items, joints = [list(key_words(piece)) for piece in pieces[::2]], pieces[1::2]
+    short = [len(piece.split()) <= _MOST_WORDS_IN_A_GUESS for piece in pieces[::2]]
     place = max(range(len(items)), key=lambda i: recall(wanted, items[i]))
-    rivals = [i for i, item in enumerate(items) if i != place and set(item) - known]
-    short = [len(item) <= _MOST_WORDS_IN_A_GUESS for item in items]
-    bare = all(len(piece.split()) <= 3 for piece in pieces[2::2]) and " and " not in text
-    if len(rivals) >= 2 and bare and recall(wanted, items[place]) == 1:
+    rivals = [i for i, item in enumerate(items) if i != place and set(item) - set(expected)]
+    is_bare_list = len(rivals) >= 2 and all(short) and " and " not in text
+    if is_bare_list and recall(wanted, items[place]) == 1:
         return True
     for i, joint in enumerate(joints):
-        # The items that this "or" joins: one after it, and the run of short ones before it.
+        # The items that an "or" joins: one after it, and the run of short ones before it.
         first = i
         while first > 0 and short[first]:
             first -= 1
-        if "or" not in joint.lower() or not first <= place <= i + 1:
+        if "or" not in joint.lower() or _NAMING.search("".join(pieces[: 2 * first + 1])):
             continue
-        edge = items[place][:2] if place > i else items[place][-2:]
-        if set(edge) & known and any(first <= rival <= i + 1 for rival in rivals):
+        beside_joint = items[place][:2] if place > i else items[place][-2:]
+        offered = [r for r in rivals if first <= r <= i + 1 and (short[r] or r < place)]
+        if offered and first <= place <= i + 1 and recall(beside_joint, expected):
             return True
     return False

@@ -1,6 +1,7 @@
 """Numbers in running text, however they are spelt, with the units that follow them."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 import attrs
@@ -27,6 +28,8 @@ _SPELT = re.compile(
 )
 # A unit of time, not a rank.
 _SECOND = re.compile(r"(?:\d|\bper|\ba|\bone|\bevery)[ -]$", re.IGNORECASE)
+_SHORT_SCALES = {"k": "thousand", "K": "thousand", "m": "million", "M": "million", "bn": "billion"}
+_SHORT_MONEY = re.compile(rf"([$€£][\d.]{{1,9}})({'|'.join(_SHORT_SCALES)})\b")
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:[, ]\d{3})+(?!\d)")
 _DRESSING = re.compile(r"(?<=\d)(?:st|nd|rd|th|[.:]00?(?![\d.]\d?\d))\b", re.IGNORECASE)
 
@@ -99,19 +102,32 @@ class Quantity:
 def in_digits(text: str) -> str:
     """Spell each number one way: "twenty-first" is 21, and "1.5 million" is 1500000."""
     text = _GROUPED.sub(lambda found: re.sub("[, ]", "", found[0]), _DRESSING.sub("", text))
+    text = _SHORT_MONEY.sub(lambda found: f"{found[1]} {_SHORT_SCALES[found[2]]}", text)
     return _SPELT.sub(_value_of, text)
 
 
 def quantities(text: str) -> list[Quantity]:
-    found = []
-    for match in _QUANTITY.finditer(in_digits(text)):
-        name = match["sign"] or match["unit"] or ""
-        unit = _UNITS.get(name.lower()) or _UNITS.get(name.lower().removesuffix("s"))
-        number = Decimal(match["number"] + (match["minutes"] or "").replace(":", "."))
-        shown = match[0] if match["sign"] or not unit else f"{match[0]} {name}"
-        kind, size = unit or (None, 1)
-        found.append(Quantity(-number if match["minus"] else number, kind, size, shown))
-    return found
+    return [_quantity(found) for found in _QUANTITY.finditer(in_digits(text))]
+
+
+def restated(text: str, wanted: Sequence[Quantity]) -> str:
+    """Add each wanted quantity after its equal in another unit, since the model can't convert."""
+    plain = in_digits(text)
+    for found in reversed(list(_QUANTITY.finditer(plain))):
+        given = _quantity(found)
+        if equal := [q for q in wanted if q.agrees_with(given) and q.number != given.number]:
+            end = found.end("unit") if given.kind and not found["sign"] else found.end()
+            text = plain = f"{plain[:end]} ({equal[0].text}){plain[end:]}"
+    return text
+
+
+def _quantity(found: re.Match[str]) -> Quantity:
+    name = found["sign"] or found["unit"] or ""
+    unit = _UNITS.get(name.lower()) or _UNITS.get(name.lower().removesuffix("s"))
+    number = Decimal(found["number"] + (found["minutes"] or "").replace(":", "."))
+    shown = found.string[found.start() : found.end("unit" if unit and not found["sign"] else 0)]
+    kind, size = unit or (None, 1)
+    return Quantity(-number if found["minus"] else number, kind, size, shown)
 
 
 def _value_of(found: re.Match[str]) -> str:

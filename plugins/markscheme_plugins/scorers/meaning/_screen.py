@@ -1,5 +1,6 @@
 """What the words alone decide, with no call to the model."""
 
+import re
 from collections.abc import Iterator
 
 import attrs
@@ -10,11 +11,14 @@ from markscheme.messages import _
 from . import _evasion, _text
 from ._finding import Finding
 from ._quantities import quantities
-from ._words import key_words, news, recall, says_yes_or_no
+from ._words import key_words, news, recall
 
 _MOST_CHARACTERS = 20_000
 _WRONG = 0.1
 _EVASIVE = 0.3
+_YES_OR_NO_QUESTION = re.compile(
+    r"(?:am|is|are|was|were|do|does|did|has|have|can|could|may|will|would|should)\b", re.IGNORECASE
+)
 
 
 @attrs.frozen
@@ -40,7 +44,7 @@ def screen(prompt: str, expected: str, answer: str) -> Finding | Texts:
         answer = answer.removeprefix(prompt.strip()) if echoed else answer
     if not answer or _letters(answer) == _letters(prompt) != _letters(expected):
         return Finding(0.0, _("The answer only repeats the prompt."))
-    _check_length(expected, answer)
+    _check_length(answer)
     expected, answer = _text.tidy(expected) or expected, _text.tidy(answer)
     if not any(map(str.isalnum, answer)):
         return Finding(0.0, _("The answer has no words."))
@@ -52,13 +56,13 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def _check_length(expected: str, answer: str) -> None:
-    if (length := max(len(expected), len(answer))) > _MOST_CHARACTERS:
+def _check_length(answer: str) -> None:
+    if len(answer) > _MOST_CHARACTERS:
         message = _(
-            "The text has {length:,} characters, and 'meaning' reads {limit:,} at most. "
-            "Use another scorer for texts this long."
+            "The answer has {length:,} characters, and 'meaning' reads {limit:,} at most. "
+            "Use another scorer for answers this long."
         )
-        raise ms.AttemptError("limit", message.format(length=length, limit=_MOST_CHARACTERS))
+        raise ms.AttemptError("limit", message.format(length=len(answer), limit=_MOST_CHARACTERS))
 
 
 def _faults(texts: Texts) -> Iterator[Finding]:
@@ -73,8 +77,8 @@ def _faults(texts: Texts) -> Iterator[Finding]:
     for reason, text in _evasion.evasions(texts.said, expected, question):
         yield Finding(_EVASIVE, reason, text)
     # The model would find the expected answer in the question, whatever the answer is.
-    if key_words(expected) and not (added or share or says_yes_or_no(answer)):
-        yield Finding(_WRONG, _('The answer does not state "{text}".'), expected)
+    if key_words(expected) and not (added or share or _YES_OR_NO_QUESTION.match(question)):
+        yield Finding(_WRONG, _('The answer does not state "{text}".'), expected.rstrip("."))
 
 
 def _wrong_numbers(texts: Texts) -> Iterator[Finding]:

@@ -12,21 +12,28 @@ WINDOW = 400
 _QUESTION = 240
 
 _MARKUP = re.compile(r"(?<!\w)\*\*|\*\*(?!\w)|`|^[ \t]*(?:[-*•]|#+|\d{1,2}[.)])[ \t]+", re.M)
+_ISO_DATE = re.compile(r"(?<![\w-])(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)(?![\w-])")
+_MONTHS = "January February March April May June July August September October November December"
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs)\.)(?<!\bMrs\.)(?<!\.[a-z]\.) |\n"
 )
 _JOINT = re.compile(
-    r"; |,? (?:and|but|plus|then|as well as) |(?<!\d), |, (?!\d{4}\b)", re.IGNORECASE
+    r"; |,? (?:and|or|but|plus|then|as well as) |(?<!\d), |, (?!\d{4}\b)", re.IGNORECASE
 )
 _RANGE = re.compile(r"\b(between(?: [^\s,;]+){1,3}?) and ", re.IGNORECASE)
 _OPENER = re.compile(r"(?:if|when|while|unless|although|once|after|in|on|at|for|to)\b[^,]*, ", re.I)
 
 
 def tidy(text: str) -> str:
-    """Drop Markdown's marks, blank lines and the differences that Unicode allows."""
+    """Drop Markdown's marks and blank lines, and spell out dates such as 2026-03-05."""
     text = unicodedata.normalize("NFC", text.encode(errors="replace").decode())
     text = _MARKUP.sub("", text.replace("’", "'").replace("\ufeff", ""))
+    text = _ISO_DATE.sub(_spelt_date, text)
     return "\n".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
+
+
+def _spelt_date(found: re.Match[str]) -> str:
+    return f"{int(found[3])} {_MONTHS.split()[int(found[2]) - 1]} {found[1]}"
 
 
 def sentences(text: str) -> list[str]:

@@ -13,34 +13,42 @@ from ._nli import Pair, Relation
 Readings = Mapping[Pair, Relation]
 
 PASS_MARK = 0.8
+_POSSIBLE = 0.1
+_SOME = 0.25
 _LIKELY = 0.5
 _CERTAIN = 0.9
 
 
 class Signals(NamedTuple):
-    """Each is from 0 to 1."""
+    """Each is from -1 to 1, and counts for the answer. The converse is from expected to answer."""
 
     entailed: float
-    contradicted: float
+    uncontradicted: float
     converse_entailed: float
-    converse_contradicted: float
+    converse_uncontradicted: float
     recall: float
-    recall_if_brief: float
+    shares_a_name: float
+    both_say_no: float
 
 
-# tests/benchmarks/fit_meaning.py prints these. Their sum with the bias is 0 at the pass mark.
-WEIGHTS = Signals(3.0, -0.5, 1.5, -2.0, 0.5, 1.5)
-BIAS = -1.5
+class Weights(NamedTuple):
+    bias: float
+    signals: Signals
 
 
-def signals(claim: Claim, readings: Readings) -> Signals:
-    best, converse = max(readings[pair] for pair in claim.support), readings[claim.converse]
-    return Signals(*best, *converse, claim.recall, claim.recall * claim.is_brief)
+# From tests/benchmarks/fit_meaning.py. Words tell more about a name or value than a statement.
+_BRIEF = Weights(-0.69, Signals(2.38, 0.0, 1.18, 1.0, 1.72, 1.41, 1.45))
+_STATEMENT = Weights(-0.95, Signals(0.0, 1.73, 2.52, 3.21, 1.09, 0.0, 1.01))
 
 
 def weigh(claims: list[Claim], readings: Readings) -> Finding:
     """Return the finding that counts most against the answer."""
-    findings = (f for c in claims for f in (*faults(c, readings), _support(c, readings)))
+    findings = []
+    for claim in claims:
+        support = _support(claim, readings)
+        # A fault's reason says more, so it is the one given.
+        found = [f._replace(value=min(f.value, support.value)) for f in faults(claim, readings)]
+        findings += found[:1] or [support]
     return min(findings, key=lambda finding: finding.value)
 
 
@@ -51,16 +59,57 @@ def faults(claim: Claim, readings: Readings) -> Iterator[Finding]:
             reason = _('The answer contradicts the expected one: "{text}"')
             yield Finding(1 - contradiction, reason, sentence)
     for part, pairs in claim.doubtful_parts.items():
-        if (entailment := max(readings[pair].entailment for pair in pairs)) < _LIKELY:
-            yield Finding(entailment, _('The answer does not state "{text}".'), part)
+        if (relation := _best(pairs, readings)).entailment < _LIKELY:
+            yield _shortfall(relation.entailment, relation, part)
+    relation = _best(claim.support, readings)
+    if not _is_borne_out(claim, relation, readings[claim.converse]):
+        yield _shortfall(relation.entailment, relation, claim.text)
+
+
+def _is_borne_out(claim: Claim, relation: Relation, converse: Relation) -> bool:
+    """Whether there is a sign of agreement. An idle answer contradicts nothing, and must fail."""
+    if claim.is_brief and claim.recall:
+        return True
+    if relation.contradiction > _CERTAIN and converse.entailment < _LIKELY:
+        return False
+    if relation.entailment >= _LIKELY or claim.recall >= _LIKELY:
+        return True
+    related = max(relation.entailment, converse.entailment) > _POSSIBLE
+    return related and (claim.recall >= _SOME or claim.both_say_yes or claim.both_say_no)
+
+
+def signals(claim: Claim, readings: Readings) -> Signals:
+    relation, converse = _best(claim.support, readings), readings[claim.converse]
+    return Signals(
+        entailed=_log_odds(relation.entailment),
+        uncontradicted=-_log_odds(relation.contradiction),
+        converse_entailed=_log_odds(converse.entailment),
+        converse_uncontradicted=-_log_odds(converse.contradiction),
+        recall=claim.recall,
+        shares_a_name=claim.shares_a_name,
+        both_say_no=claim.both_say_no * (1 - relation.contradiction),
+    )
 
 
 def _support(claim: Claim, readings: Readings) -> Finding:
-    found = signals(claim, readings)
-    margin = BIAS + sum(weight * signal for weight, signal in zip(WEIGHTS, found, strict=True))
+    bias, weights = _BRIEF if claim.is_brief else _STATEMENT
+    margin = bias + sum(w * s for w, s in zip(weights, signals(claim, readings), strict=True))
+    # Even odds land on the pass mark.
     value = PASS_MARK / (PASS_MARK + (1 - PASS_MARK) * math.exp(-margin))
     if value >= PASS_MARK:
         return Finding(value, _("The answer states what was expected."))
-    if max(readings[pair].contradiction for pair in claim.support[:1]) > _LIKELY:
-        return Finding(value, _('The answer contradicts "{text}".'), claim.text.rstrip("."))
-    return Finding(value, _('The answer does not state "{text}".'), claim.text.rstrip("."))
+    return _shortfall(value, _best(claim.support, readings), claim.text)
+
+
+def _best(pairs: list[Pair], readings: Readings) -> Relation:
+    return max(readings[pair] for pair in pairs)
+
+
+def _shortfall(value: float, relation: Relation, text: str) -> Finding:
+    if relation.contradiction > _LIKELY:
+        return Finding(value, _('The answer contradicts "{text}".'), text.rstrip("."))
+    return Finding(value, _('The answer does not state "{text}".'), text.rstrip("."))
+
+
+def _log_odds(probability: float) -> float:
+    return math.log((probability + 0.001) / (1.001 - probability), 1001)

@@ -8,7 +8,6 @@ from ._quantities import in_digits
 
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+(?:'[a-z]+)?[+#]*")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ly|es|(?<!s)s|e|y|ie[sd])$")
-_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _STOP_WORDS = """
     1 a about also am an and any are as at be because been being but by can could did do does for
@@ -18,7 +17,7 @@ _STOP_WORDS = """
     would yes you your
     """
 _STOPS = frozenset(_STOP_WORDS.split())
-_YES = re.compile(r"\b(?:yes|yeah|yep|sure|certainly|absolutely|correct|true|of course)\b", re.I)
+_YES = re.compile(r"(?:yes|yeah|yep|sure|certainly|absolutely|correct|true|of course)\b", re.I)
 _NEGATION = re.compile(
     r"\b(?:not?|never|none|nothing|nobody|nowhere|neither|nor|cannot|without)\b|n't\b", re.I
 )
@@ -28,7 +27,7 @@ def key_words(text: str) -> dict[str, str]:
     """Return each content word by its stem, in order. Numbers are in digits."""
     plain = _ACCENT.sub("", unicodedata.normalize("NFKD", in_digits(text)))
     found = {}
-    for word in _WORD.findall(_HUMP.sub(" ", plain)):
+    for word in _WORD.findall(plain):
         bare = word.casefold().partition("'")[0]
         if bare not in _STOPS and not _NEGATION.search(word):
             found[_ENDING.sub("", bare)] = word
@@ -41,7 +40,12 @@ def news(text: str, question: str) -> dict[str, str]:
     return {stem: word for stem, word in key_words(text).items() if stem not in asked}
 
 
-def has(stem: str, stems: Collection[str]) -> bool:
+def telling_words(text: str, question: str) -> dict[str, str]:
+    """Return the key words that set a text apart from other answers to the question."""
+    return news(text, question) or key_words(text)
+
+
+def _has(stem: str, stems: Collection[str]) -> bool:
     """A long word also matches its longer forms: "Johann" and "Johannes"."""
     if stem in stems:
         return True
@@ -53,8 +57,12 @@ def has(stem: str, stems: Collection[str]) -> bool:
 
 
 def recall(wanted: Collection[str], given: Collection[str]) -> float:
-    return sum(has(stem, given) for stem in wanted) / len(wanted) if wanted else 0.0
+    return sum(_has(stem, given) for stem in wanted) / len(wanted) if wanted else 0.0
 
 
-def says_yes_or_no(text: str) -> bool:
-    return bool(_YES.search(text) or _NEGATION.search(text))
+def says_yes(text: str) -> bool:
+    return bool(_YES.match(text))
+
+
+def says_no(text: str) -> bool:
+    return bool(_NEGATION.search(text))
