@@ -35,7 +35,7 @@ from ._loop import RunLoop
 from ._models import ModelDirectory
 from ._plan import Plan, make_plan, suite_fingerprint
 from ._registry import Plugin, Registry
-from ._request import RunOptions
+from ._request import RunOptions, agent_fingerprint, on_models
 from ._result import Fault, Job, Result
 from ._run import Run
 from ._suite import Check, Suite, case_fingerprint
@@ -149,9 +149,11 @@ class Kernel:
         parser.write(suite, target)
         return target
 
-    def fingerprint(self, suite: SuiteLike) -> str:
-        """Hash what decides a suite's outcome: cases, checks, rule, skills and judging models."""
-        suite = self.suite(suite)
+    def fingerprint(self, of: SuiteLike | Agent) -> str:
+        """Return a suite's or an agent's fingerprint, as a run that began now would record it."""
+        if isinstance(of, Agent):
+            return agent_fingerprint(self, *on_models(self, [of], ()))
+        suite = self.suite(of)
         return suite_fingerprint(self, suite, (case_fingerprint(suite, c) for c in suite.cases))
 
     def agent(self, name: str) -> Agent:

@@ -46,10 +46,9 @@ class Tally:
         self, duration: float, status: RunStatus | None = None, error: Fault | None = None
     ) -> RunFinished:
         """Give the totals, with the rule's status unless the run ended some other way."""
-        start, rule = self._start, self._start.pass_rule
+        start = self._start
         outcomes = [tally.outcome(name) for name, tally in self._agents.items()]
         scores = [outcome.score for outcome in outcomes if outcome.score is not None]
-        demands = rule.every_case or rule.min_score or rule.min_cases_passed
         return RunFinished(
             run=start.run,
             number=start.number + sum(self._counts.values()) + 1,
@@ -60,7 +59,7 @@ class Tally:
             usage=self._usage,
             counts=dict(self._counts),
             outcomes=outcomes,
-            can_fail=bool(start.counted and demands),
+            can_fail=bool(start.counted) and start.pass_rule.can_fail,
             error=error,
         )
 

@@ -70,6 +70,11 @@ class PassRule:
     no_regression_vs_current: bool = False
     tolerance: float = 0.0
 
+    @property
+    def can_fail(self) -> bool:
+        """Whether any answers could fall short of it."""
+        return bool(self.every_case or self.min_score or self.min_cases_passed)
+
 
 @attrs.frozen
 class Suite:
@@ -94,6 +99,12 @@ class Suite:
     warnings: Sequence[Problem] = many(kw_only=True)
     path: Path | None = attrs.field(default=None, kw_only=True, eq=False)
     lines: Mapping[str, int] = attrs.field(factory=dict, kw_only=True, eq=False)
+
+    @property
+    def can_fail(self) -> bool:
+        """Whether any answers could fail a run of it."""
+        counted = any(case.scope == "fail" and not case.skip for case in self.cases)
+        return counted and self.pass_rule.can_fail
 
     def select(self, cases: Iterable[str] = (), tags: Iterable[str] = ()) -> Sequence[Case]:
         """Return the cases that have one of these IDs and one of these tags; none means any."""

@@ -67,7 +67,7 @@ class AuditPlan:
             suite=self.suite.name,
             cases=cases,
             duplicates=[ids for ids in _duplicates(self.suite) if audited.keys() & ids],
-            can_fail=_rule.can_fail(self.suite),
+            can_fail=self.suite.can_fail,
             rule_gaps=_rule.rule_gaps(self.suite, audited) if is_whole else None,
             judge_calls=self.judge_calls,
             cost=end.cost if end else 0.0,

@@ -31,11 +31,6 @@ def _start_of(suite: ms.Suite, counted: int) -> ms.RunStarted:
     )
 
 
-def can_fail(suite: ms.Suite) -> bool:
-    counted = sum(case.scope == "fail" and not case.skip for case in suite.cases)
-    return _totals(suite, counted, []).can_fail
-
-
 def rule_gaps(suite: ms.Suite, audited: Mapping[str, Turns]) -> list[RuleGap]:
     """Try the rule on the audited cases that count, with each kind of wrong answer in turn."""
     counted = {c.id: audited[c.id] for c in suite.cases if c.scope == "fail" and audited[c.id]}
