@@ -18,6 +18,8 @@ from . import _terminal
 from ._reports import remove_earlier_reports
 from ._terminal import out
 
+_REFUSALS = (ms.EVAL_GATE_FAILED, "NOTHING_TO_ROLL_BACK")
+
 
 def dispatch(arguments: list[str]) -> int:
     """Run a command line and return its exit code."""
@@ -40,7 +42,7 @@ def _exit_code(arguments: list[str]) -> int:
         return exit_.code if isinstance(exit_.code, int) else 2
     except ms.MarkschemeError as error:
         _terminal.refuse(error, as_json="--json" in arguments)
-        return 1 if error.code == ms.EVAL_GATE_FAILED else 2
+        return 1 if error.code in _REFUSALS else 2
     except Exception as error:
         if os.environ.get("MARKSCHEME_DEBUG"):
             raise

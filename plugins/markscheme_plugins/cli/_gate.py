@@ -1,0 +1,126 @@
+"""`markscheme gate` and `markscheme promote`."""
+
+from typing import Annotated
+
+import typer
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..releases.values import Version
+from . import _options, _releasing
+from ._printer import RunPrinter
+from ._releasing import print_admission, print_change, with_releases
+from ._signals import INTERRUPTED, stop_on_signal
+from ._terminal import err, out
+
+gate = _releasing.group(_("Set, read or check the suite that a version must pass to ship."))
+
+
+@gate.command("set")
+def set_(
+    context: typer.Context,
+    agent: _releasing.Agent,
+    suite: Annotated[str, typer.Option("--suite", metavar="SUITE", help=_("The suite to pass."))],
+    optional: Annotated[bool, typer.Option("--optional", help=_("Only warn."))] = False,
+    actor: _releasing.Actor = None,
+    as_json: _options.Json = False,
+) -> None:
+    """Put a suite in front of an agent's releases."""
+    change = with_releases(
+        context, lambda r: r.set_gate(agent, suite, required=not optional), actor
+    )
+    print_change(change, as_json)
+
+
+@gate.command()
+def show(context: typer.Context, agent: _releasing.Agent, as_json: _options.Json = False) -> None:
+    """Show an agent's gate."""
+    state = with_releases(context, lambda releases: releases.state(agent))
+    if as_json:
+        out.json({"agent": state.agent, "gate": state.as_json()["gate"]})
+    elif state.gate is None:
+        out.line(_("{agent} has no gate.").format(agent=state.agent))
+    else:
+        text = (
+            _("{agent}: '{suite}', required")
+            if state.gate.required
+            else _("{agent}: '{suite}', optional")
+        )
+        out.line(text.format(agent=state.agent, suite=state.gate.suite))
+
+
+@gate.command()
+def remove(
+    context: typer.Context,
+    agent: _releasing.Agent,
+    actor: _releasing.Actor = None,
+    as_json: _options.Json = False,
+) -> None:
+    """Remove an agent's gate."""
+    print_change(with_releases(context, lambda r: r.remove_gate(agent), actor), as_json)
+
+
+@gate.command()
+def check(
+    context: typer.Context, reference: _releasing.Reference, as_json: _options.Json = False
+) -> None:
+    """Exit 0 if the gate would admit a version, and 1 if not. Nothing changes."""
+    found = with_releases(context, lambda releases: releases.check(reference))
+    _warn_if_ungated(found.version.agent, found.gate)
+    print_admission(found, as_json)
+    if as_json:
+        out.json(found.as_json())
+    else:
+        out.line(_("{name} is admitted.").format(name=found.version.name))
+
+
+def promote(
+    context: typer.Context,
+    reference: _releasing.Reference,
+    without_baseline: Annotated[
+        bool,
+        typer.Option(
+            "--without-baseline", help=_("Need only a pass, if the current version's code is gone.")
+        ),
+    ] = False,
+    concurrency: _options.Concurrency = None,
+    actor: _releasing.Actor = None,
+    quiet: _options.Quiet = False,
+    as_json: _options.Json = False,
+) -> None:
+    """Make a version current, first running the gate's suite if it must."""
+    kernel: ms.Kernel = context.obj
+    runs: list[ms.Run] = []
+
+    async def evaluate(suite: str, version: Version) -> ms.Run:
+        printer = RunPrinter(quiet=quiet)
+        with stop_on_signal() as stop:
+            run = await kernel.arun(
+                suite,
+                agents=[version.name],
+                concurrency=concurrency,
+                recorders=[] if as_json else [printer],
+                stop=stop,
+            )
+        if not as_json:
+            printer.summary(run)
+            out.line()
+        if stop.is_set():
+            raise typer.Exit(INTERRUPTED)
+        runs.append(run)
+        return run
+
+    change = with_releases(
+        context,
+        lambda r: r.promote(reference, without_baseline=without_baseline, evaluate=evaluate),
+        actor,
+    )
+    _warn_if_ungated(change.after.agent, change.after.gate)
+    print_change(change, as_json, runs=[run.as_json(results=False) for run in runs])
+
+
+def _warn_if_ungated(agent: str, found: object) -> None:
+    if found is None:
+        message = _("warning: {agent} has no gate, so nothing was checked.").format(agent=agent)
+        err.line(message, "yellow")

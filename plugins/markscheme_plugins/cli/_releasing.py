@@ -1,0 +1,108 @@
+"""What the release commands share: their arguments, opening the database, and their wording."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+import attrs
+import typer
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._plumbing.figures import money
+from ..releases import Releases
+from ..releases.values import Admission, Change, VersionStatus
+from ._terminal import err, out, refuse
+
+T = TypeVar("T")
+
+Agent = Annotated[str, typer.Argument(metavar="AGENT", help=_("The agent's name."))]
+Reference = Annotated[str, typer.Argument(metavar="AGENT@N", help=_("A version, or @current."))]
+Actor = Annotated[
+    str | None, typer.Option("--actor", metavar="NAME", help=_("Who the history names."))
+]
+
+
+def group(help_: str) -> typer.Typer:
+    settings = {"help_option_names": ["--help", "-h"]}
+    return typer.Typer(
+        help=help_, add_completion=False, rich_markup_mode=None, context_settings=settings
+    )
+
+
+def with_releases(
+    context: typer.Context, work: Callable[[Releases], Awaitable[T]], actor: str | None = None
+) -> T:
+    async def opened() -> T:
+        async with Releases(context.obj, actor=actor) as releases:
+            return await work(releases)
+
+    try:
+        return asyncio.run(opened())
+    except ms.MarkschemeError as error:
+        if not isinstance(found := getattr(error, "admission", None), Admission):
+            raise
+        as_json = context.params.get("as_json", False)
+        refuse(error, as_json=as_json, admission=found.as_json())
+        for line in found.comparison.lines() if found.comparison else ():
+            err.line(line)
+        raise typer.Exit(1) from None
+
+
+def print_change(change: Change, as_json: bool, **more: Any) -> None:
+    for found in change.admissions:
+        print_admission(found, as_json)
+    if as_json:
+        out.json({**change.as_json(), **more})
+    else:
+        words = what_changed(change.before.as_json(), change.after.as_json())
+        now = words or _("unchanged: {state}").format(state=state_in_words(change.after.as_json()))
+        out.line(f"{change.after.agent}: {now}")
+
+
+def print_admission(found: Admission, as_json: bool) -> None:
+    if found.reason:
+        message = _("warning: the optional gate objects. {reason}")
+        err.line(message.format(reason=found.reason), "yellow")
+    if found.comparison and not as_json:
+        for line in found.comparison.lines():
+            out.line(line)
+
+
+def what_changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
+    then, now = _parts(before), _parts(after)
+    return "; ".join(f"{key} {then[key]} → {now[key]}" for key in then if then[key] != now[key])
+
+
+def state_in_words(state: Mapping[str, Any]) -> str:
+    return " · ".join(f"{key} {words}" for key, words in _parts(state).items())
+
+
+def verdict_in_words(row: VersionStatus) -> str:
+    if (verdict := row.verdict) is None:
+        return _("none")
+    text = _("{status} {suite}, {cases_passed}/{cases}, score {score}, cost {cost}, run {run}")
+    shown = {
+        "status": _("passed") if verdict.passed else _("failed"),
+        "score": "-" if verdict.score is None else f"{verdict.score:.2f}",
+        "cost": money(verdict.cost),
+        "run": verdict.run[:8],
+    }
+    words = text.format(**{**attrs.asdict(verdict), **shown})
+    return words if row.verdict_is_valid else _("void ({verdict})").format(verdict=words)
+
+
+def local_time(moment: str) -> str:
+    return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def _parts(state: Mapping[str, Any]) -> dict[str, str]:
+    gate, none = state["gate"], _("none")
+    optional = "" if not gate or gate["required"] else " " + _("(optional)")
+    return {
+        _("current"): str(state["current"] or none),
+        _("split"): " ".join(f"{n}={weight}" for n, weight in state["traffic"].items()) or none,
+        _("gate"): gate["suite"] + optional if gate else none,
+    }

@@ -1,0 +1,104 @@
+"""`markscheme traffic`, `route`, `rollback` and `ask`."""
+
+import re
+from typing import Annotated
+
+import attrs
+import typer
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._plumbing.figures import money
+from ..releases.values import Change
+from . import _options, _releasing
+from ._releasing import print_change, state_in_words, with_releases
+from ._terminal import err, out
+
+_SHARE = re.compile(r"([0-9]{1,9})=([0-9]{1,9})%?")
+
+
+def traffic(
+    context: typer.Context,
+    agent: _releasing.Agent,
+    shares: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="N=WEIGHT", help=_("Such as 1=90 3=10. Without any, show the split.")
+        ),
+    ] = None,
+    actor: _releasing.Actor = None,
+    as_json: _options.Json = False,
+) -> None:
+    """Split real work among versions."""
+    if shares:
+        weights = _weights(shares)
+        print_change(with_releases(context, lambda r: r.split(agent, weights), actor), as_json)
+        return
+    state = with_releases(context, lambda releases: releases.state(agent))
+    if as_json:
+        out.json(Change(before=state, after=state).as_json())
+    else:
+        out.line(f"{state.agent}: {state_in_words(state.as_json())}")
+
+
+def route(
+    context: typer.Context,
+    agent: _releasing.Agent,
+    names: Annotated[list[str], typer.Argument(metavar="NAME", help=_("Such as a user's ID."))],
+    as_json: _options.Json = False,
+) -> None:
+    """Print the version that each name is routed to, one a line."""
+    numbers = with_releases(context, lambda releases: releases.route(agent, *names))
+    if as_json:
+        out.json([{"name": name, "version": n} for name, n in zip(names, numbers, strict=True)])
+    else:
+        out.write("".join(f"{number}\n" for number in numbers))
+
+
+def rollback(
+    context: typer.Context,
+    agent: _releasing.Agent,
+    actor: _releasing.Actor = None,
+    as_json: _options.Json = False,
+) -> None:
+    """Drop the split or, with none, return to the version that was current before."""
+    print_change(with_releases(context, lambda releases: releases.rollback(agent), actor), as_json)
+
+
+def ask(
+    context: typer.Context,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help=_("An agent, or one's version."))],
+    prompt: Annotated[str, typer.Argument(metavar="PROMPT")],
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help=_("Picks the version. Random by default.")),
+    ] = None,
+    as_json: _options.Json = False,
+) -> None:
+    """Have a released agent answer a prompt, as a real run."""
+    run = with_releases(context, lambda releases: releases.ask(agent, prompt, name=name))
+    if as_json:
+        out.json(attrs.asdict(run))
+    else:
+        if run.answer:
+            out.line(run.answer.rstrip() + "\n")
+        text = _("real run {id} · {agent}@{version} · cost {cost}")
+        out.line(text.format(**{**attrs.asdict(run), "cost": money(run.cost)}), "dim")
+    if not run.succeeded:
+        err.line(run.reason, "red")
+        raise typer.Exit(1)
+
+
+def _weights(shares: list[str]) -> dict[int, int]:
+    weights: dict[int, int] = {}
+    for share in shares:
+        if not (parts := _SHARE.fullmatch(share.strip(","))):
+            message = _("'{share}' is not VERSION=WEIGHT in whole numbers, such as 3=10.")
+        elif int(parts[1]) in weights:
+            message = _("'{share}' gives a version a second weight.")
+        else:
+            weights[int(parts[1])] = int(parts[2])
+            continue
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(share=share))
+    return weights

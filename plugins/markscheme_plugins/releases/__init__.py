@@ -1,0 +1,40 @@
+"""Versions, verdicts, the gate, traffic and history. `Releases` is the way in."""
+
+from typing import TYPE_CHECKING, Any
+
+import markscheme as ms
+
+if TYPE_CHECKING:
+    from ._releases import Releases
+
+__all__ = ["Releases"]
+
+
+def __getattr__(name: str) -> Any:
+    # Late, because every start of markscheme imports this module.
+    if name != "Releases":
+        raise AttributeError(name)
+    from ._releases import Releases
+
+    return Releases
+
+
+@ms.hookimpl
+def markscheme_agents(kernel: ms.Kernel) -> dict[str, Any]:
+    from ._hooks import VersionSource
+
+    return {"versions": VersionSource(kernel)} if kernel.workspace else {}
+
+
+@ms.hookimpl
+def markscheme_recorders(kernel: ms.Kernel) -> dict[str, Any]:
+    from ._hooks import VerdictRecorder
+
+    return {"verdicts": VerdictRecorder(kernel)} if kernel.workspace else {}
+
+
+@ms.hookimpl
+def markscheme_scorers() -> dict[str, type]:
+    from ._hooks import RealRunOutcome
+
+    return {"real_run": RealRunOutcome}

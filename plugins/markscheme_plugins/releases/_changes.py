@@ -1,0 +1,114 @@
+"""Changing what is released: each change, its gate check and its history are one transaction."""
+
+import contextlib
+import getpass
+import os
+from collections.abc import AsyncIterator, Mapping
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ._code import git_user
+from ._gate import Refused, consider, explained
+from ._store import Store
+from .values import Admission, Change, State, Version
+
+NOTHING_TO_ROLL_BACK = "NOTHING_TO_ROLL_BACK"
+_MOST_IN_A_SPLIT = 10
+
+
+def default_actor(kernel: ms.Kernel) -> str:
+    if named := os.environ.get("MARKSCHEME_ACTOR", "").strip() or git_user(kernel.workspace):
+        return named
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"
+
+
+class Draft:
+    """A change in the making. Set `state` to what it should become."""
+
+    def __init__(self, kernel: ms.Kernel, store: Store, state: State, detail: str) -> None:
+        self._kernel, self._store = kernel, store
+        self.before = self.state = state
+        self.detail = detail
+        self.admissions: list[Admission] = []
+        self.added_a_version = False
+
+    @property
+    def change(self) -> Change:
+        return Change(before=self.before, after=self.state, admissions=self.admissions)
+
+    async def admit(self, version: Version, excused: int | None = None) -> None:
+        found = await consider(self._kernel, self._store, self.before, version, excused)
+        if not found.admitted:
+            raise Refused(found)
+        self.admissions.append(found)
+        if found.reason:
+            self.remark(_("despite the optional gate: {reason}").format(reason=found.reason))
+        elif excused is not None and found.verdict and not found.baseline:
+            self.remark("--without-baseline")
+
+    async def make_current(self, version: Version, excused: int | None = None) -> None:
+        await self.admit(version, excused)
+        old, previous = self.state.current, tuple(self.state.previous)
+        if old is not None and old != version.number:
+            previous += (old,)
+        self.state = attrs.evolve(self.state, current=version.number, previous=previous, traffic={})
+
+    def roll_back(self) -> None:
+        if self.state.traffic:
+            self.state = attrs.evolve(self.state, traffic={})
+        elif self.state.previous:
+            *earlier, last = self.state.previous
+            self.state = attrs.evolve(self.state, current=last, previous=tuple(earlier))
+        else:
+            message = _("There is nothing left to roll back: '{agent}' has no earlier version.")
+            raise ms.MarkschemeError(NOTHING_TO_ROLL_BACK, message.format(agent=self.state.agent))
+
+    def remark(self, text: str) -> None:
+        self.detail = f"{self.detail}; {text}" if self.detail else text
+
+
+@contextlib.asynccontextmanager
+async def changing(
+    kernel: ms.Kernel, store: Store, agent: str, actor: str, action: str, detail: str = ""
+) -> AsyncIterator[Draft]:
+    try:
+        async with store.transaction():
+            draft = Draft(kernel, store, await store.state(agent), detail)
+            yield draft
+            if draft.state != draft.before or draft.added_a_version:
+                said = kernel.mask(draft.detail)
+                await store.write(draft.before, draft.state, actor, action, said, refused=False)
+    except Refused as refusal:
+        found = await explained(kernel, store, refusal.admission)
+        raise await refuse(kernel, store, found, actor, action) from None
+    draft.admissions = [await explained(kernel, store, found) for found in draft.admissions]
+
+
+async def refuse(
+    kernel: ms.Kernel, store: Store, found: Admission, actor: str, action: str
+) -> Refused:
+    """Put a refusal in the history, and return it to be raised."""
+    async with store.transaction():
+        state = await store.state(found.version.agent)
+        await store.write(state, state, actor, action, kernel.mask(found.reason), refused=True)
+    return Refused(found)
+
+
+def checked_weights(weights: Mapping[int, int]) -> dict[int, int]:
+    """Return the versions that get a share, in order, or refuse the split."""
+    shares = {number: weight for number, weight in sorted(weights.items()) if weight != 0}
+    if not all(type(weight) is int and weight >= 0 for weight in weights.values()):
+        message = _("A weight is a whole number from 0 to 100.")
+    elif (total := sum(shares.values())) != 100:
+        message = _("The weights add up to {total}, and must add up to 100.").format(total=total)
+    elif len(shares) > _MOST_IN_A_SPLIT:
+        message = _("A split has at most {most} versions.").format(most=_MOST_IN_A_SPLIT)
+    else:
+        return shares
+    raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)

@@ -1,0 +1,67 @@
+"""What the plugin offers the kernel. A run that names no version loads nothing more than this."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar
+
+import markscheme as ms
+from markscheme.messages import _
+
+if TYPE_CHECKING:
+    from ._verdicts import PendingVerdicts
+
+REFERENCE = re.compile(r"(.+)@(current|[0-9]{1,9})")
+REAL_RUN = "real_run"
+
+
+class VersionSource:
+    """Finds `AGENT@N` and `AGENT@current`. Either way the agent is named by its number."""
+
+    def __init__(self, kernel: ms.Kernel) -> None:
+        self._kernel = kernel
+
+    def agent_names(self) -> Iterable[str]:
+        return ()
+
+    def agent(self, name: str) -> ms.Agent | None:
+        if not REFERENCE.fullmatch(name):
+            return None
+        import asyncio
+        from concurrent.futures import ThreadPoolExecutor
+
+        from ._store import open_store
+
+        async def find() -> ms.Agent:
+            async with open_store(self._kernel) as store:
+                return (await store.find(name)).as_agent()
+
+        with ThreadPoolExecutor(1) as thread:  # the caller's thread may have a loop of its own
+            return thread.submit(asyncio.run, find()).result()
+
+
+class VerdictRecorder:
+    def __init__(self, kernel: ms.Kernel) -> None:
+        self._kernel = kernel
+        self._runs: dict[str, PendingVerdicts] = {}
+
+    async def record(self, event: ms.Event) -> None:
+        if isinstance(event, ms.RunStarted) and any("@" in name for name in event.agents):
+            from ._verdicts import PendingVerdicts
+
+            self._runs[event.run] = PendingVerdicts(self._kernel, event)
+        if pending := self._runs.get(event.run):
+            await pending.record(event)
+
+
+class RealRunOutcome:
+    """Only for `markscheme ask`: whether the agent gave an answer that was let through."""
+
+    needs_attempt: ClassVar[bool] = True
+
+    async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        if not context.start or context.start.purpose != REAL_RUN:
+            raise ms.AttemptError("config", _("Only `markscheme ask` uses this scorer."))
+        for refusal in answer.refusals:
+            if refusal.action in ("prompt", "answer"):
+                return ms.Score(0.0, refusal.reason)
+        return ms.Score(1.0) if answer.text.strip() else ms.Score(0.0, _("The answer is empty."))

@@ -1,0 +1,293 @@
+"""The Python API under the release commands."""
+
+import asyncio
+import contextlib
+import difflib
+import math
+import secrets
+from collections.abc import Mapping
+from typing import Self
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._plumbing.comparison import Comparison
+from . import _freezing, _gate
+from ._changes import Draft, changing, checked_weights, default_actor, refuse
+from ._hooks import REFERENCE
+from ._promotion import Evaluate, earn_verdicts
+from ._real_runs import answer_once
+from ._store import now, open_store
+from .values import (
+    Admission,
+    Change,
+    Gate,
+    HistoryEntry,
+    RealRun,
+    State,
+    Status,
+    Version,
+    VersionStatus,
+)
+
+
+class Releases:
+    """A workspace's releases, open inside `async with`. Tasks may share one.
+
+    A `reference` is `AGENT@N` or `AGENT@current`. A refusal by the gate is a `MarkschemeError`
+    with the code `EVAL_GATE_FAILED`, and its `admission` has the details.
+    """
+
+    def __init__(self, kernel: ms.Kernel, *, actor: str | None = None) -> None:
+        self._kernel, self._actor = kernel, actor
+        self._open = contextlib.AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        self._store = await self._open.enter_async_context(open_store(self._kernel))
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._open.aclose()
+
+    # Versions
+
+    async def add_version(
+        self, agent: str, *, note: str = "", current: bool = False, revision: str | None = None
+    ) -> tuple[Version, bool, Change]:
+        """Freeze an agent. Returns its version, whether that is new, and what else changed."""
+        if REFERENCE.fullmatch(agent):
+            message = _("'{name}' is already a version. Name the agent alone.").format(name=agent)
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+        snapshot, pin = await _freezing.freeze(self._kernel, agent, revision)
+        async with self._changing(snapshot.name, "version add") as draft:
+            note = self._kernel.mask(note)
+            version, is_new = await self._store.add_version(snapshot, pin, note, self.actor)
+            draft.detail, draft.added_a_version = version.name, is_new
+            if current:
+                await draft.make_current(version)
+        return version, is_new, draft.change
+
+    async def version(self, reference: str) -> Version:
+        return await self._store.find(reference)
+
+    async def diff(self, before: str, after: str | None = None) -> list[str]:
+        """Return a unified diff of two versions, or of one and its agent's files today."""
+        old = await self.version(before)
+        if after:
+            new = await self.version(after)
+        else:
+            snapshot, pin = await _freezing.freeze(self._kernel, old.agent, None)
+            new = attrs.evolve(old, snapshot=snapshot, pin=pin)
+        then, today = (self._kernel.mask(v.as_text()).split("\n") for v in (old, new))
+        names = (old.name, new.name if after else old.agent)
+        return list(difflib.unified_diff(then, today, *names, lineterm=""))
+
+    async def use(self, reference: str) -> Change:
+        """Make a version current, if the gate admits it. That ends any split."""
+        version = await self.version(reference)
+        async with self._changing(version.agent, "version use", version.name) as draft:
+            await draft.make_current(version)
+        return draft.change
+
+    async def against_current(self, run: ms.Run) -> list[tuple[str, str, Comparison]]:
+        """Compare each version in a run with the current one's latest other verdict on that suite.
+
+        Returns the version's name, the current one's and the comparison.
+        """
+        found = []
+        for name in filter(REFERENCE.fullmatch, run.start.agents):
+            with contextlib.suppress(ms.MarkschemeError):  # no current version, or no log
+                current = await self.version(f"{name.rpartition('@')[0]}@current")
+                verdict = await self._store.verdict(current, run.suite)
+                if verdict and current.name != name:
+                    before = _gate.alone(self._kernel.find_run(verdict.run), current.name)
+                    found.append(
+                        (name, current.name, Comparison.of(before, _gate.alone(run, name)))
+                    )
+        return found
+
+    # The gate
+
+    async def set_gate(self, agent: str, suite: str, *, required: bool = True) -> Change:
+        agent = (await self.state(agent)).agent
+        read, _fingerprint = await asyncio.to_thread(_gate.gating_suite, self._kernel, agent, suite)
+        async with self._changing(agent, "gate set") as draft:
+            draft.state = attrs.evolve(draft.state, gate=Gate(read.name, required))
+        return draft.change
+
+    async def remove_gate(self, agent: str) -> Change:
+        async with self._changing((await self.state(agent)).agent, "gate remove") as draft:
+            draft.state = attrs.evolve(draft.state, gate=None)
+        return draft.change
+
+    async def check(self, reference: str) -> Admission:
+        """Ask the gate, and change nothing. A refusal is raised."""
+        version = await self.version(reference)
+        state = await self._store.state(version.agent)
+        found = await _gate.consider(self._kernel, self._store, state, version)
+        found = await _gate.explained(self._kernel, self._store, found)
+        if not found.admitted:
+            raise _gate.Refused(found)
+        return found
+
+    async def promote(
+        self, reference: str, *, without_baseline: bool = False, evaluate: Evaluate | None = None
+    ) -> Change:
+        """Make a version current, after any runs that the gate needs.
+
+        `evaluate(suite, version)` makes such a run, for a caller that wants to watch or stop it.
+        """
+        version = await self.version(reference)
+        refusal, excused = await earn_verdicts(
+            self._kernel, self._store, version, evaluate or self._evaluate, without_baseline
+        )
+        if refusal:
+            raise await refuse(self._kernel, self._store, refusal, self.actor, "promote")
+        async with self._changing(version.agent, "promote", version.name) as draft:
+            await draft.make_current(version, excused)
+        return draft.change
+
+    # Traffic and history
+
+    async def split(self, agent: str, weights: Mapping[int, int]) -> Change:
+        """Split real work among versions. The gate must admit each that gets a share."""
+        shares = checked_weights(weights)
+        versions = {number: await self.version(f"{agent}@{number}") for number in weights}
+        async with self._changing(agent, "traffic") as draft:
+            for number in shares:
+                await draft.admit(versions[number])
+            draft.state = attrs.evolve(draft.state, traffic=shares)
+        return draft.change
+
+    async def rollback(self, agent: str) -> Change:
+        """Drop the split or, with none, go back one version. No gate applies."""
+        async with self._changing((await self.state(agent)).agent, "rollback") as draft:
+            draft.roll_back()
+        return draft.change
+
+    async def state(self, agent: str) -> State:
+        """Return what is released now. Its `route(name)` needs no further I/O."""
+        state = await self._store.state(agent)
+        if state == State(agent=agent) and agent not in await self._store.agents():
+            if REFERENCE.fullmatch(agent):
+                message = _("'{name}' is a version. Name the agent alone.").format(name=agent)
+                raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+            return await self._store.state(
+                (await asyncio.to_thread(self._kernel.agent, agent)).name
+            )
+        return state
+
+    async def route(self, agent: str, *names: str) -> list[int]:
+        """Return the version for each name."""
+        state = await self.state(agent)
+        if state.current is None and not state.traffic:
+            await self.version(f"{agent}@current")  # raises, with what to do
+        return [number for number in map(state.route, names) if number is not None]
+
+    async def history(self, agent: str) -> list[HistoryEntry]:
+        """Return every change and refusal, oldest first."""
+        return await self._store.history((await self.state(agent)).agent)
+
+    async def status(self, agent: str) -> Status:
+        """Each version's verdict is its newest on the gate's suite or, with no gate, on any."""
+        state, fingerprints, rows = await self.state(agent), dict[str, str | None](), []
+        for version in await self._store.versions(state.agent):
+            verdict = await self._store.verdict(version, state.gate.suite if state.gate else None)
+            if verdict and verdict.suite not in fingerprints:
+                fingerprints[verdict.suite] = await asyncio.to_thread(self._now, verdict.suite)
+            if verdict and (fingerprint := fingerprints[verdict.suite]):
+                verdict = await self._store.verdict(version, verdict.suite, fingerprint) or verdict
+            runs, succeeded, cost = await self._store.figures(version)
+            valid = verdict is not None and verdict.fingerprint == fingerprints[verdict.suite]
+            rows.append(VersionStatus(version, runs, succeeded, cost, verdict, valid))
+        return Status(state, rows)
+
+    # Real runs
+
+    async def ask(self, agent: str, prompt: str, *, name: str | None = None) -> RealRun:
+        """Do a real run, on the version that `name` routes to unless `agent` is a version."""
+        name = secrets.token_hex(8) if name is None else name
+        if not REFERENCE.fullmatch(agent):
+            agent = f"{agent}@{(await self.route(agent, name))[0]}"
+        version = await self.version(agent)
+        changed = await _freezing.code_differs(self._kernel, version)
+        result = await answer_once(self._kernel, version.as_agent(), prompt)
+        answer = None if result.error else result.answers[0]
+        if answer and not changed:
+            changed = _freezing.revision_differs(version, answer)
+        if changed:
+            self._kernel.notify(changed)
+        return await self.report(
+            version.agent,
+            version.number,
+            succeeded=result.status == "pass",
+            cost=result.cost,
+            name=name,
+            input=result.prompt,
+            answer=answer.text if answer else None,
+            reason=result.reason,
+            duration=result.duration,
+        )
+
+    async def report(
+        self,
+        agent: str,
+        version: int,
+        *,
+        succeeded: bool,
+        cost: float | None = None,
+        name: str = "",
+        input: str = "",
+        answer: str | None = None,
+        reason: str = "",
+        duration: float | None = None,
+    ) -> RealRun:
+        """Record a real run that the host did itself. A `cost` of None is unknown."""
+        if cost is not None and not 0 <= cost < math.inf:
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("A cost is a number from 0 up."))
+        outcome = (succeeded, reason, cost, duration)
+        run = self._kernel.mask(RealRun("", agent, version, name, "", input, answer, *outcome))
+        run = attrs.evolve(run, id=secrets.token_hex(8), started=now())
+        try:
+            await self._store.add_real_run(run)
+        except ms.MarkschemeError:
+            await self.version(f"{agent}@{version}")  # the better message, if that is the cause
+            raise
+        return run
+
+    async def real_runs(self, agent: str, limit: int = 20) -> list[RealRun]:
+        """Return the newest real runs."""
+        return await self._store.real_runs((await self.state(agent)).agent, limit)
+
+    async def real_run(self, id: str) -> RealRun:
+        """Return a real run by its ID, or a unique start of one."""
+        match await self._store.real_runs_starting(id.lower()) if id.isalnum() else []:
+            case [run]:
+                return run
+            case []:
+                message = _("There is no real run '{id}'. `status AGENT --runs` lists them.")
+                raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message.format(id=id))
+        message = _("Several real runs start with '{id}'. Give more of the ID.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(id=id))
+
+    @property
+    def actor(self) -> str:
+        """Who the history names for changes made through this object."""
+        self._actor = self._actor or default_actor(self._kernel)
+        return self._actor
+
+    def _changing(
+        self, agent: str, action: str, detail: str = ""
+    ) -> contextlib.AbstractAsyncContextManager[Draft]:
+        return changing(self._kernel, self._store, agent, self.actor, action, detail)
+
+    async def _evaluate(self, suite: str, version: Version) -> ms.Run:
+        return await self._kernel.arun(suite, agents=[version.name])
+
+    def _now(self, suite: str) -> str | None:
+        try:
+            return None if self._kernel.check(suite) else self._kernel.fingerprint(suite)
+        except ms.MarkschemeError:
+            return None

@@ -1,0 +1,112 @@
+"""Deciding whether a run gives its versions a verdict, and recording it."""
+
+import asyncio
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ._freezing import code_differs, revision_differs
+from ._hooks import REFERENCE
+from ._store import Store, now, open_store
+from .values import Verdict, Version
+
+
+class PendingVerdicts:
+    """Follows one run. A version drops out, with a notice, once the run can't speak for it."""
+
+    def __init__(self, kernel: ms.Kernel, start: ms.RunStarted) -> None:
+        self._kernel, self._start = kernel, start
+        self._versions: dict[str, Version] = {}
+
+    async def record(self, event: ms.Event) -> None:
+        if isinstance(event, ms.ResultScored):
+            await self._check_revision(event.result)
+        elif isinstance(event, ms.RunStarted) or self._versions:
+            async with open_store(self._kernel) as store:
+                if isinstance(event, ms.RunStarted):
+                    await self._begin(store)
+                else:
+                    await self._finish(store, event)
+
+    async def _begin(self, store: Store) -> None:
+        start = self._start
+        if reason := _why_partial(start):
+            self._say(", ".join(name for name in start.agents if "@" in name), reason)
+            return
+        for name in filter(REFERENCE.fullmatch, start.agents):
+            try:
+                version = await store.find(name)
+            except ms.MarkschemeError:  # its results will say so
+                continue
+            self._versions[name] = version
+            if await store.was_off_pin(start.run, version):
+                await self._drop(store, name, _("Part of this run met other code."))
+            elif reason := await code_differs(self._kernel, version):
+                await self._drop(store, name, reason)
+            elif start.agents[name] != await asyncio.to_thread(
+                self._kernel.fingerprint, version.as_agent()
+            ):
+                await self._drop(store, name, _("The agent that ran only shares its name."))
+
+    async def _check_revision(self, result: ms.Result) -> None:
+        version = self._versions.get(result.agent)
+        if version is None or version.pin.revision is None:
+            return
+        # What a broken request left behind is no answer, and holds no revision.
+        answers = () if result.error and result.error.stage == "agent" else result.answers
+        if reason := next(filter(None, (revision_differs(version, a) for a in answers)), None):
+            async with open_store(self._kernel) as store:
+                await self._drop(store, result.agent, reason)
+
+    async def _finish(self, store: Store, end: ms.RunFinished) -> None:
+        if end.status != "stopped":  # a stop has no time to spare, and gives no verdict anyway
+            for name, version in list(self._versions.items()):
+                if reason := await code_differs(self._kernel, version):
+                    await self._drop(store, name, reason)
+        timed_out = end.error is not None and end.error.kind == "timeout"
+        if end.status == "stopped" or (end.error and not timed_out):
+            if end.error and end.error.kind == "recorder":  # it may follow an ending that passed
+                await store.withdraw_verdicts(end.run)
+            self._say(", ".join(self._versions), _("The run didn't finish. It can be resumed."))
+            return
+        async with store.transaction():
+            for outcome in end.outcomes:
+                if outcome.agent in self._versions:
+                    await store.add_verdict(self._verdict(outcome, timed_out))
+
+    def _verdict(self, outcome: ms.Outcome, timed_out: bool) -> Verdict:
+        version = self._versions[outcome.agent]
+        return Verdict(
+            agent=version.agent,
+            version=version.number,
+            suite=self._start.suite,
+            fingerprint=self._start.fingerprint,
+            passed=outcome.passed and not timed_out,
+            score=outcome.score,
+            cases=outcome.cases,
+            cases_passed=outcome.cases_passed,
+            cost=outcome.cost,
+            run=self._start.run,
+            created=now(),
+        )
+
+    async def _drop(self, store: Store, name: str, reason: str) -> None:
+        await store.mark_off_pin(self._start.run, self._versions.pop(name))
+        self._say(name, reason)
+
+    def _say(self, names: str, reason: str) -> None:
+        if names:
+            message = _("No verdict is recorded for {names}. {reason}")
+            self._kernel.notify(message.format(names=names, reason=reason))
+
+
+def _why_partial(start: ms.RunStarted) -> str | None:
+    if start.purpose != "eval":
+        return _("The agent is not being run anew.")
+    if start.selection:
+        return _("Only some cases are chosen.")
+    if start.overrides.get("model"):
+        return _("The model is overridden.")
+    if start.overrides.get("cache_judge") and start.repeat == 1:
+        return _("The judge's verdicts may come from the cache.")
+    return None

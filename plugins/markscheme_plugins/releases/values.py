@@ -1,0 +1,259 @@
+"""What `Releases` returns. `as_json` is what the command prints with `--json`."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+
+from .._plumbing.comparison import Comparison
+
+__all__ = [
+    "Admission",
+    "Change",
+    "Gate",
+    "HistoryEntry",
+    "Pin",
+    "RealRun",
+    "State",
+    "Status",
+    "Verdict",
+    "Version",
+    "VersionStatus",
+]
+
+
+@attrs.frozen(kw_only=True)
+class Pin:
+    """Code that lives outside a snapshot: a hash of the workspace's, or a service's `revision`.
+
+    `commit` and `uncommitted` say where that code can be found again, and are never compared.
+    """
+
+    code: str | None = None
+    revision: str | None = None
+    commit: str | None = attrs.field(default=None, eq=False)
+    uncommitted: bool = attrs.field(default=False, eq=False)
+
+
+@attrs.frozen(kw_only=True)
+class Version:
+    agent: str
+    number: int
+    snapshot: ms.Agent = attrs.field(repr=False)
+    pin: Pin
+    note: str
+    created: str
+    actor: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.agent}@{self.number}"
+
+    def as_agent(self) -> ms.Agent:
+        return attrs.evolve(self.snapshot, name=self.name)
+
+    def as_text(self) -> str:
+        """Return all that the version froze, as `version show` and `version diff` show it."""
+        agent, pin = self.snapshot, self.pin
+        keys = {"runner": agent.runner, "model": agent.model, **dict(sorted(agent.options.items()))}
+        keys |= {"timeout_seconds": agent.timeout_seconds, "max_model_calls": agent.max_model_calls}
+        keys |= {"pinned code": pin.code, "pinned revision": pin.revision}
+        settings = "\n".join(
+            f"{key}: {value if isinstance(value, str) else json.dumps(ms.to_data(value))}"
+            for key, value in keys.items()
+            if value is not None
+        )
+        skills = (f"# Skill: {skill.name}\n\n{skill.text}" for skill in agent.skills)
+        return "\n\n".join(filter(None, [settings, agent.instructions, *skills]))
+
+    def as_json(self) -> dict[str, Any]:
+        frozen = self.snapshot
+        return {
+            "agent": self.agent,
+            "version": self.number,
+            "note": self.note,
+            "created": self.created,
+            "actor": self.actor,
+            "runner": frozen.runner,
+            "model": frozen.model,
+            "instructions": frozen.instructions,
+            "skills": [{"name": skill.name, "text": skill.text} for skill in frozen.skills],
+            "options": ms.to_data(frozen.options),
+            "timeout_seconds": frozen.timeout_seconds,
+            "max_model_calls": frozen.max_model_calls,
+            "pin": attrs.asdict(self.pin),
+        }
+
+
+@attrs.frozen(kw_only=True)
+class Verdict:
+    """How a version did in one complete run. It holds while the suite has that `fingerprint`."""
+
+    agent: str
+    version: int
+    suite: str
+    fingerprint: str
+    passed: bool = attrs.field(converter=bool)
+    score: float | None
+    cases: int
+    cases_passed: int
+    cost: float | None
+    run: str
+    created: str
+
+
+@attrs.frozen
+class Gate:
+    suite: str
+    required: bool = True
+
+
+@attrs.frozen(kw_only=True)
+class State:
+    """What is released of an agent. `previous` is where rollbacks lead, the next one last."""
+
+    agent: str
+    current: int | None = None
+    previous: Sequence[int] = ()
+    traffic: Mapping[int, int] = attrs.field(factory=dict)
+    gate: Gate | None = None
+
+    def route(self, name: str) -> int | None:
+        """Return the version for a real run of this name: by the split, else the current one."""
+        if not self.traffic:
+            return self.current
+        return min(self.traffic, key=lambda number: self._arrival(name, number))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "current": self.current,
+            "traffic": {str(number): weight for number, weight in sorted(self.traffic.items())},
+            "gate": attrs.asdict(self.gate) if self.gate else None,
+        }
+
+    def _arrival(self, name: str, number: int) -> tuple[float, int]:
+        # Weighted rendezvous hashing: the versions race, each at the speed of its weight. Speeding
+        # one up while the others keep their ratio can't make it lose a race that it had won.
+        # Changing this hash would move live traffic.
+        key = f"{self.agent}\0{number}\0{name}".encode(errors="surrogatepass")
+        draw = (int.from_bytes(hashlib.sha256(key).digest()[:6]) + 0.5) / 2**48
+        return -math.log(draw) / self.traffic[number], number
+
+
+@attrs.frozen(kw_only=True)
+class Admission:
+    """What the gate makes of a version. `reason` is empty when it has no objection.
+
+    An optional gate has its `reason` and admits all the same. `needs` is `verdict` or `baseline`
+    when a run of this version, or of the current one, could change its mind.
+    """
+
+    version: Version = attrs.field(repr=False)
+    gate: Gate | None
+    reason: str = ""
+    next_command: str = ""
+    needs: str = ""
+    verdict: Verdict | None = None
+    baseline: Verdict | None = None
+    comparison: Comparison | None = attrs.field(default=None, repr=False)
+
+    @property
+    def admitted(self) -> bool:
+        return not (self.reason and self.gate and self.gate.required)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "agent": self.version.agent,
+            "version": self.version.number,
+            "admitted": self.admitted,
+            "gate": attrs.asdict(self.gate) if self.gate else None,
+            "reason": self.reason,
+            "next_command": self.next_command,
+            "verdict": attrs.asdict(self.verdict) if self.verdict else None,
+            "baseline": attrs.asdict(self.baseline) if self.baseline else None,
+            "comparison": self.comparison.as_json() if self.comparison else None,
+        }
+
+
+@attrs.frozen(kw_only=True)
+class Change:
+    """What a command did, with what the gate said of each version that it let in."""
+
+    before: State
+    after: State
+    admissions: Sequence[Admission] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "agent": self.after.agent,
+            **self.after.as_json(),
+            "before": self.before.as_json(),
+            "admissions": [admission.as_json() for admission in self.admissions],
+        }
+
+
+@attrs.frozen(kw_only=True)
+class HistoryEntry:
+    """One change or refusal. `before` and `after` are as `State.as_json` gives them."""
+
+    time: str
+    actor: str
+    action: str
+    refused: bool = attrs.field(converter=bool)
+    detail: str
+    before: Mapping[str, Any]
+    after: Mapping[str, Any]
+
+
+@attrs.frozen
+class RealRun:
+    """One prompt that a released agent answered for a user. Its texts are masked."""
+
+    id: str
+    agent: str
+    version: int
+    name: str
+    started: str
+    input: str
+    answer: str | None
+    succeeded: bool = attrs.field(converter=bool)
+    reason: str
+    cost: float | None
+    duration: float | None
+
+
+@attrs.frozen
+class VersionStatus:
+    """A version's real runs and newest verdict. `cost` is None if any run's is unknown."""
+
+    version: Version
+    runs: int
+    succeeded: int
+    cost: float | None
+    verdict: Verdict | None
+    verdict_is_valid: bool
+
+    @property
+    def success_rate(self) -> float | None:
+        return self.succeeded / self.runs if self.runs else None
+
+    def as_json(self) -> dict[str, Any]:
+        verdict = self.verdict and {**attrs.asdict(self.verdict), "valid": self.verdict_is_valid}
+        about = {key: getattr(self.version, key) for key in ("note", "created", "actor")}
+        figures = {key: getattr(self, key) for key in ("runs", "succeeded", "success_rate", "cost")}
+        return {"version": self.version.number, **about, **figures, "verdict": verdict}
+
+
+@attrs.frozen
+class Status:
+    state: State
+    versions: Sequence[VersionStatus]
+
+    def as_json(self) -> dict[str, Any]:
+        versions = [version.as_json() for version in self.versions]
+        return {"agent": self.state.agent, **self.state.as_json(), "versions": versions}
