@@ -13,7 +13,9 @@ from ._front_matter import FrontMatter
 
 # Those that are fields of a suite. `near` is kept in its metadata: the checks carry its effect.
 FIELD_KEYS = ("description", "agents", "skills", "allow", "pass_rule", "timeout_seconds")
-KEYS = (*FIELD_KEYS, "near")
+# Those that are in its settings, for plugins to act on.
+SETTING_KEYS = ("scratch", "mock_tools")
+KEYS = (*FIELD_KEYS, *SETTING_KEYS, "near")
 
 _ALLOWED = ("network", "mcp")
 _NEAR_SCORERS = ("judge", "embedding")
@@ -22,6 +24,11 @@ _LEAST_SECONDS, _MOST_SECONDS = 60, 86_400
 
 def suite_fields(front: FrontMatter) -> dict[str, Any]:
     """Return the arguments for `ms.Suite` that the keys give."""
+    settings = {
+        "scratch": front.get("scratch", bool),
+        "mock_tools": front.get("mock_tools", dict[str, Any]),
+    }
+    held = (*FIELD_KEYS, *SETTING_KEYS)
     fields = {
         "description": front.get("description", str),
         "agents": front.names("agents"),
@@ -29,7 +36,8 @@ def suite_fields(front: FrontMatter) -> dict[str, Any]:
         "allow": _allow(front),
         "pass_rule": front.get("pass_rule", ms.PassRule),
         "timeout_seconds": _timeout(front),
-        "metadata": {key: value for key, value in front.keys.items() if key not in FIELD_KEYS},
+        "settings": {key: value for key, value in settings.items() if value},
+        "metadata": {key: value for key, value in front.keys.items() if key not in held},
         "lines": {key: front.line(key) for key in front.keys},
     }
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,4 +1,4 @@
-"""Reading the mappings of a suite file: keys in general, then cases and graders."""
+"""Reading the mappings of a suite file: keys in general, then cases, turns and graders."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
@@ -12,7 +12,7 @@ from markscheme.messages import _, excerpt, suggest
 from ..._plumbing.spelt_json import as_text
 from .._columns import scorer_named
 from .._yaml import Document
-from ._keys import CASE_KEYS, GRADER_KEYS, SUITE_KEYS, Key, written_key
+from ._keys import CASE_KEYS, GRADER_KEYS, METADATA_KEYS, SUITE_KEYS, TURN_KEYS, Key, written_key
 from ._values import as_type, fields_of, has_fields
 
 
@@ -64,10 +64,26 @@ class EntryReader:
         fields = self.fields(entry, CASE_KEYS)
         if "checks" in fields:
             fields["checks"] = self.checks(entry, CASE_KEYS)
+        if "turns" in fields:
+            place = self._document.lines_in(entry)[written_key(entry, "turns", CASE_KEYS)]
+            fields["turns"] = self._turns(fields["turns"], place)
+        if metadata := {key: fields.pop(key) for key in METADATA_KEYS if key in fields}:
+            fields["metadata"] = metadata
         return fields
 
+    def _turns(self, entries: Any, line: int) -> list[ms.Turn]:
+        if not (isinstance(entries, list) and entries and all(map(_is_entry, entries))):
+            hint = _("Write a list, and start each turn with '- input: '.")
+            self.note(_("{field} can't be '{value}'."), hint, line, "turns", entries)
+            return []
+        turns = []
+        for entry in entries:
+            fields = self.fields(entry, TURN_KEYS) | {"checks": self.checks(entry, TURN_KEYS)}
+            turns.append(ms.Turn(**{"prompt": "", **fields}))
+        return turns
+
     def checks(self, owner: dict[str, Any], keys: Mapping[str, Key]) -> list[ms.Check]:
-        """Return the checks of a suite or case. One grader stands for a list of one."""
+        """Return the checks of a suite, case or turn. One grader stands for a list of one."""
         name = written_key(owner, "checks", keys)
         if (graders := owner.get(name)) is None:
             return []
@@ -125,6 +141,10 @@ class EntryReader:
         return check
 
 
+def _is_entry(value: Any) -> bool:
+    return isinstance(value, dict)
+
+
 def _unknown_hint(name: str, value: Any, keys: Mapping[str, Key], others: Collection[str]) -> str:
     if value is None and " " in name:
         return _("Inside { }, put quotes around text that holds a comma.")
@@ -132,6 +152,10 @@ def _unknown_hint(name: str, value: Any, keys: Mapping[str, Key], others: Collec
         return _("Put it under 'pass_rule'.")
     if keys is SUITE_KEYS and name in CASE_KEYS:
         return _("Put it in a case, under 'cases'.")
-    if keys is CASE_KEYS and name in GRADER_KEYS:
+    if keys is TURN_KEYS and name in CASE_KEYS:
+        return _("Put it in the case, beside 'turns'.")
+    if keys is CASE_KEYS and name == "scratch":
+        return _("Put it in the suite, beside 'cases'.")
+    if (keys is CASE_KEYS or keys is TURN_KEYS) and name in GRADER_KEYS:
         return _("Put it in a grader, under 'graders'.")
     return suggest(name, [*keys, *others])

@@ -7,9 +7,19 @@ import attrs
 
 import markscheme as ms
 
+from .._suite_keys import SETTING_KEYS
 from ._edits import canonical
-from ._keys import CASE_KEYS, GRADER_KEYS, START_RULE, SUITE_KEYS, Key, written_key
-from ._reader import Ids, written_vars
+from ._keys import (
+    CASE_KEYS,
+    GRADER_KEYS,
+    METADATA_KEYS,
+    START_RULE,
+    SUITE_KEYS,
+    TURN_KEYS,
+    Key,
+    written_key,
+)
+from ._reader import Ids, prompts_of, written_vars
 from ._values import as_type
 
 
@@ -31,8 +41,8 @@ def suite_form(
             continue
         if canonical(as_type(spelt := written_vars(written))) == canonical(values):
             values = spelt
-        if case.id == ids.peek(case.prompt, values):
-            ids.take(case.prompt, values)
+        if case.id == ids.peek(prompts := prompts_of(case.prompt, case.turns), values):
+            ids.take(prompts, values)
             del entry["id"]
     return form | {"cases": cases}
 
@@ -44,15 +54,25 @@ def case_form(case: ms.Case, kernel: ms.Kernel) -> dict[str, Any]:
 def _fields(value: Any, blank: Any, keys: Mapping[str, Key], kernel: ms.Kernel) -> dict[str, Any]:
     form = {}
     for name, key in keys.items():
-        item = getattr(value, key.field, None)
-        if item != getattr(blank, key.field, None) and name == written_key({}, key.field, keys):
+        item = _held(value, key.field)
+        if item != _held(blank, key.field) and name == written_key({}, key.field, keys):
             form[name] = _data(key.field, item, kernel)
     return form
+
+
+def _held(value: Any, field: str) -> Any:
+    if isinstance(value, ms.Suite) and field in SETTING_KEYS:
+        return value.settings.get(field)
+    if isinstance(value, ms.Case) and field in METADATA_KEYS:
+        return value.metadata.get(field)
+    return getattr(value, field, None)
 
 
 def _data(field: str, value: Any, kernel: ms.Kernel) -> Any:
     if field == "checks":
         return [_grader(check, kernel) for check in value]
+    if field == "turns":
+        return [_fields(turn, _BLANK_TURN, TURN_KEYS, kernel) for turn in value]
     if field == "pass_rule":
         start = attrs.asdict(START_RULE)
         return {
@@ -70,4 +90,4 @@ def _short(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-_BLANK_CASE, _BLANK_CHECK = ms.Case(""), ms.Check("")
+_BLANK_CASE, _BLANK_TURN, _BLANK_CHECK = ms.Case(""), ms.Turn(""), ms.Check("")

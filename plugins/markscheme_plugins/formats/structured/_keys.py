@@ -1,6 +1,7 @@
 """The keys of a suite file. Reading, saving and the JSON Schema all follow these tables."""
 
 from collections.abc import Callable, Mapping
+from pathlib import PurePosixPath
 from typing import Any, get_args, get_type_hints
 
 import attrs
@@ -18,12 +19,15 @@ START_RULE = ms.PassRule(every_case=False, min_score=0.8)
 SHARES = ("min_score", "min_attempts_passed", "tolerance")
 # In `Suite.metadata`: the link to a dataset as it was written, and where it leads.
 LINK, LINKED_FILE = "cases", "cases_file"
+# The keys of a case that are in `Case.metadata`, for plugins to act on.
+METADATA_KEYS = ("sources", "mock_tools", "files", "setup")
 
 TEXT = {"type": ["string", "number", "boolean", "null"]}
 NAMES = {"type": [*TEXT["type"], "array"], "items": TEXT}
 PERCENT = {"type": "string", "pattern": r"^[0-9.,]+ ?%?$"}
 _GRADER = {"$ref": "#/definitions/grader"}
 _GRADERS = {"anyOf": [{"type": ["array", "null"], "items": _GRADER}, _GRADER]}
+_MAPPING = {"type": ["object", "null"]}
 _SCOPES = get_args(get_type_hints(ms.Case)["scope"])
 
 
@@ -68,6 +72,27 @@ def _vars(value: Any) -> Any:
     return as_type(value)
 
 
+def _sources(value: Any) -> list[str]:
+    if isinstance(value, dict) or not all(map(str.strip, ids := _tags(value))):
+        raise ValueError(_("Write a list of IDs, such as [returns, shipping]."))
+    return ids
+
+
+def _mock_tools(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise ValueError(_("Write each tool's name with its reply, such as {send_email: Sent.}."))
+    return as_type(value)
+
+
+def _files(value: Any) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise ValueError(_("Write each file's path with its text, such as {notes.txt: Hello}."))
+    for path in map(PurePosixPath, value):
+        if path.is_absolute() or not path.parts or ".." in path.parts:
+            raise ValueError(_("Write each path from the workspace's folder, without '..'."))
+    return {path: _text(text) for path, text in value.items()}
+
+
 def _threshold(value: Any) -> float:
     if (threshold := read_threshold(as_text(value))) is None:
         raise ValueError(_("Write a number above 0 and at most 1, such as 0.85 or 85%."))
@@ -92,7 +117,7 @@ def _negate(value: Any) -> bool:
 
 # Where two keys give one field, the first is the one that is written.
 CASE_KEYS = {
-    "id": Key("id", "Unique in the suite. Made from the input and vars if left out.", TEXT, _text),
+    "id": Key("id", "Unique in the suite. Made from the inputs and vars if left out.", TEXT, _text),
     "name": Key("name", "A title for people.", TEXT, _text),
     "input": Key("prompt", "What the agent is asked.", TEXT, _text),
     "prompt": Key("prompt", "The same as input.", TEXT, _text),
@@ -105,8 +130,27 @@ CASE_KEYS = {
         _scope,
     ),
     "tags": Key("tags", "Words for eval --tag.", NAMES, _tags),
-    "vars": Key("vars", "Values for the agent's runner.", {"type": ["object", "null"]}, _vars),
+    "vars": Key("vars", "Values for the agent's runner.", _MAPPING, _vars),
+    "sources": Key("sources", "The IDs of the sources that should be retrieved.", NAMES, _sources),
+    "mock_tools": Key("mock_tools", "Canned replies, by tool name.", _MAPPING, _mock_tools),
+    "files": Key(
+        "files",
+        "Files to add to the scratch copy: each path with its text.",
+        {**_MAPPING, "additionalProperties": TEXT},
+        _files,
+    ),
+    "setup": Key("setup", "A command to run in the scratch copy before the agent.", TEXT, _text),
+    "turns": Key(
+        "turns",
+        "A conversation. The suite's and the case's graders apply to the last answer.",
+        {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/turn"}},
+    ),
     "graders": Key("checks", "Added to the suite's graders.", _GRADERS),
+}
+
+TURN_KEYS = {
+    **{name: CASE_KEYS[name] for name in ("input", "prompt", "expected")},
+    "graders": Key("checks", "Applied to this turn's answer.", _GRADERS),
 }
 
 GRADER_KEYS = {
@@ -136,6 +180,10 @@ SUITE_KEYS = {
         "What the agent may reach.",
         {"type": ["array", "string", "null"], "items": {"enum": ["network", "mcp"]}},
     ),
+    "scratch": Key(
+        "scratch", "Gives each attempt its own copy of the workspace.", {"type": "boolean"}
+    ),
+    "mock_tools": Key("mock_tools", "Canned replies, by tool name.", _MAPPING, _mock_tools),
     "timeout_seconds": Key(
         "timeout_seconds",
         "The whole run's limit.",

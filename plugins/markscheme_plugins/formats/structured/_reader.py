@@ -1,7 +1,7 @@
 """Reading a YAML or JSON suite."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,13 @@ from .._advice import with_advice
 from .._columns import read_threshold
 from .._front_matter import FrontMatter
 from .._ids import content_id
-from .._suite_keys import FIELD_KEYS, suite_fields
+from .._suite_keys import FIELD_KEYS, SETTING_KEYS, suite_fields
 from .._yaml import Document, load
 from ._entries import EntryReader
 from ._json import load_json
 from ._keys import CASE_KEYS, FORMAT, LINK, LINKED_FILE, SHARES, START_RULE, SUITE_KEYS, written_key
 from ._link import linked_file
+from ._unused import ungraded_turns, unread_expectations, without_scratch
 from ._values import as_type, unquoted
 
 
@@ -31,16 +32,28 @@ class Ids:
     def __init__(self) -> None:
         self._seen = Counter[str]()
 
-    def peek(self, prompt: str, values: Mapping[str, Any]) -> str:
-        return self._numbered(content_id(prompt, values))
+    def peek(self, prompts: Sequence[str], values: Mapping[str, Any]) -> str:
+        return self._numbered(_content(prompts, values))
 
-    def take(self, prompt: str, values: Mapping[str, Any]) -> str:
-        made = self._numbered(content := content_id(prompt, values))
+    def take(self, prompts: Sequence[str], values: Mapping[str, Any]) -> str:
+        made = self._numbered(content := _content(prompts, values))
         self._seen[content] += 1
         return made
 
     def _numbered(self, content: str) -> str:
         return f"{content}-{count + 1}" if (count := self._seen[content]) else content
+
+
+def _content(prompts: Sequence[str], values: Mapping[str, Any]) -> str:
+    # Later turns count as vars do, under names that no var is likely to have.
+    later = {f"\nturn {number}": prompt for number, prompt in enumerate(prompts[1:], 2)}
+    return content_id(prompts[0], {**values, **later})
+
+
+def prompts_of(prompt: str, turns: Sequence[ms.Turn]) -> tuple[str, ...]:
+    """Return all that a case asks, in order."""
+    later = tuple(turn.prompt for turn in turns)
+    return (prompt, *later) if prompt or not later else later
 
 
 def written_vars(entry: Mapping[str, Any]) -> dict[str, Any]:
@@ -98,12 +111,13 @@ class _SuiteReader:
         lines = {field: self._line(field) for field in given}
         metadata: dict[str, Any] = {key: given[key] for key in ("$schema", "name") if key in given}
         checks = self._entries.checks(top, SUITE_KEYS)
+        shared = self._shared_fields(given)
         if isinstance(written := given.get("cases", []), list):
-            cases = self._cases(written)
+            cases = self._cases(written, ms.Suite("", checks=checks, settings=shared["settings"]))
         else:
             cases = self._linked(written, metadata)
         own = {"checks": checks, "cases": cases, "metadata": metadata, "lines": lines}
-        return self._shared_fields(given) | own
+        return shared | own
 
     def _key(self, field: str) -> str:
         return written_key(self._document.data, field, SUITE_KEYS)
@@ -129,6 +143,7 @@ class _SuiteReader:
     def _shared_fields(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The keys that a table's front matter has too, which are read by the same code."""
         keys = {key: as_type(given[key], str | list[str]) for key in FIELD_KEYS if key in given}
+        keys |= {key: given[key] for key in SETTING_KEYS if key in given}
         if isinstance(rule := given.get("pass_rule"), dict):
             keys["pass_rule"] = ms.to_data(START_RULE) | as_type(rule)
             for share in SHARES:
@@ -137,20 +152,33 @@ class _SuiteReader:
         view = self._document.renamed({self._key(field): field for field in keys})
         return suite_fields(FrontMatter(keys, 0, view.problems, view))
 
-    def _cases(self, entries: list[Any]) -> list[ms.Case]:
+    def _cases(self, entries: list[Any], suite: ms.Suite) -> list[ms.Case]:
         cases, ids, problems = [], Ids(), self._document.problems
-        unnamed: dict[str, ms.Case] = {}
+        unnamed: dict[tuple[str, ...], ms.Case] = {}
         for index, entry in enumerate(entries):
             line, before = self._document.lines_in(entries)[index], len(problems)
             if (fields := self._entries.case_fields(entry, line)) is None:
                 continue
+            prompts = prompts_of(fields.get("prompt", ""), fields.get("turns", ()))
             if made := not fields.get("id"):
-                fields["id"] = ids.take(fields.get("prompt", ""), written_vars(entry))
+                fields["id"] = ids.take(prompts, written_vars(entry))
             cases.append(case := ms.Case(line=line, **fields))
+            self._note_unused(case, entry, suite)
             problems[before:] = [attrs.evolve(found, case=case.id) for found in problems[before:]]
-            if made and (first := unnamed.setdefault(case.prompt, case)) is not case:
+            if made and (first := unnamed.setdefault(prompts, case)) is not case:
                 self._warn_if_same(first, case)
         return cases
+
+    def _note_unused(self, case: ms.Case, entry: dict[str, Any], suite: ms.Suite) -> None:
+        document = self._document
+        if case.metadata and not suite.settings.get("scratch"):
+            lines = {name.casefold(): line for name, line in document.lines_in(entry).items()}
+            document.problems.extend(without_scratch(case, lines))
+        if case.turns:
+            turns = entry[written_key(entry, "turns", CASE_KEYS)]
+            places = list(document.lines_in(turns).values())
+            document.problems.extend(ungraded_turns(case, places))
+            self.warnings += unread_expectations(suite.steps(case), places, self._kernel)
 
     def _warn_if_same(self, first: ms.Case, case: ms.Case) -> None:
         if attrs.evolve(case, id=first.id) == first:

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import markscheme as ms
 
-from ._keys import CASE_KEYS, GRADER_KEYS, PERCENT, SHARES, SUITE_KEYS, TEXT, Key
+from ._keys import CASE_KEYS, GRADER_KEYS, PERCENT, SHARES, SUITE_KEYS, TEXT, TURN_KEYS, Key
 from ._values import fields_of, has_fields, is_list, is_mapping, item_kind, members
 
 _TYPES = {bool: "boolean", int: "integer", float: "number"}
@@ -17,14 +17,21 @@ def build_schema(kernel: ms.Kernel) -> dict[str, Any]:
     rule = _options(ms.PassRule)
     share = {"anyOf": [{"type": ["number", "null"], "minimum": 0, "maximum": 1}, PERCENT]}
     rule["properties"] |= dict.fromkeys(SHARES, share)
-    case = _entry(CASE_KEYS) | {"oneOf": [{"required": ["input"]}, {"required": ["prompt"]}]}
+    one_input = {"oneOf": [{"required": ["input"]}, {"required": ["prompt"]}]}
+    only_turns = {"required": ["turns"], "not": {"required": ["input", "prompt"]}}
+    definitions = {
+        "case": _entry(CASE_KEYS) | {"anyOf": [one_input, only_turns]},
+        "turn": _entry(TURN_KEYS) | one_input,
+        "pass_rule": rule,
+        "grader": _grader(scorers),
+    }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "markscheme suite",
         **_entry(SUITE_KEYS),
         "required": ["cases"],
         "not": {"required": ["agent", "agents"]},
-        "definitions": {"case": case, "pass_rule": rule, "grader": _grader(scorers)},
+        "definitions": definitions,
     }
 
 

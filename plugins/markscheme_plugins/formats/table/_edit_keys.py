@@ -7,7 +7,7 @@ import yaml
 
 import markscheme as ms
 
-from .._suite_keys import FIELD_KEYS
+from .._suite_keys import FIELD_KEYS, SETTING_KEYS
 from ._reader import TableFile
 
 # YAML counts these as line breaks and Markdown doesn't, so they are written as escapes.
@@ -40,6 +40,9 @@ def _changes(old: ms.Suite, new: ms.Suite, newline: str) -> dict[str, list[str]]
     for key in FIELD_KEYS:
         if (value := getattr(new, key)) != getattr(old, key):
             changes[key] = [] if value == getattr(blank, key) else _dump(key, value, newline)
+    for key in SETTING_KEYS:
+        if (value := new.settings.get(key)) != old.settings.get(key):
+            changes[key] = _dump(key, value, newline) if value else []
     for key, value in new.metadata.items():
         if key not in old.metadata or old.metadata[key] != ms.to_data(value):
             changes.setdefault(key, _dump(key, value, newline))
