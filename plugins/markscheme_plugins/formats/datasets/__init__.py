@@ -7,7 +7,7 @@ import markscheme as ms
 from markscheme.messages import _
 from markscheme.protocols import Parser
 
-__all__ = ["read_linked"]
+__all__ = ["read_linked", "write_linked"]
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl")
 
@@ -43,6 +43,13 @@ def read_linked(
         return (), [ms.Problem(message, hint, file=kernel.relative(path))], ()
     suite = read_suite(path, kernel, linked=True)
     return suite.cases, suite.problems, suite.warnings
+
+
+def write_linked(kernel: ms.Kernel, path: Path, cases: Sequence[ms.Case]) -> None:
+    """Save the cases of a dataset that another suite links. They have no checks."""
+    from ._writer import write_suite
+
+    write_suite(ms.Suite(path.stem, cases), path, kernel, linked=True)
 
 
 @ms.hookimpl

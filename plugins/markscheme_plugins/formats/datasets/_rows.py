@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
+
 import markscheme as ms
 
 from ..._plumbing import spelt_json
 from ..._plumbing.delimited import join_row
 from ..._plumbing.records import Record, Sheet
-from .._columns import cells_of
+from .._columns import NEAR_THRESHOLD, cells_of
 from .._ids import content_id
 from ._header import CHECK_COLUMNS, TITLES, read_names
 from ._reader import NEAR
@@ -21,6 +23,11 @@ _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x8
 
 
 def _cells(case: ms.Case) -> dict[str, str]:
+    if not case.checks:  # a linked file's row, whose check columns are left alone
+        near = attrs.evolve(case, checks=[ms.Check(NEAR, threshold=NEAR_THRESHOLD)])
+        return {
+            column: text for column, text in _cells(near).items() if column not in CHECK_COLUMNS
+        }
     return {**dict(cells_of(case, NEAR)), "criteria": case.criteria}
 
 

@@ -21,7 +21,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 _NOT_STORED = ("name", "problems", "warnings")
 
 
-def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
+def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel, *, linked: bool = False) -> None:
     def refuse_if(problems: Sequence[ms.Problem]) -> None:
         if problems:
             message = _("The suite can't be saved as a dataset, so {file} is unchanged.")
@@ -29,16 +29,16 @@ def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message, kernel.mask(list(problems)))
 
     old, mark = _open(suite, path, kernel)
-    stored = list(dataset := Dataset(old, kernel))
+    stored = list(dataset := Dataset(old, kernel, linked=linked))
     # With problems, either of them may have been read only in part.
     refuse_if(suite.problems or old.problems)
-    refuse_if(list(_beyond_rows(suite)))
+    refuse_if(list(_beyond_rows(suite, linked)))
     text = _rewrite(old, stored, suite.cases, _shifting(dataset, stored, suite.cases))
 
     if len(text.encode(errors="replace")) + len(mark.encode()) > kernel.config.limits.file_bytes:
         refuse_if([ms.Problem(_("It would be too large."), _("Raise limits.file_bytes."))])
     new = parse_records(text, path, kernel, rank_header)
-    written = [case for _record, case in Dataset(new, kernel)]
+    written = [case for _record, case in Dataset(new, kernel, linked=linked)]
     refuse_if(new.problems)
     refuse_if(list(_losses(suite.cases, written, isinstance(new, Sheet))))
     if text != old.text or not path.exists():
@@ -96,7 +96,7 @@ def _rewrite(
     return "".join([*parts, tail])
 
 
-def _beyond_rows(suite: ms.Suite) -> Iterator[ms.Problem]:
+def _beyond_rows(suite: ms.Suite, linked: bool) -> Iterator[ms.Problem]:
     hint = _("Save it as a YAML suite.")
     for name in _differences(suite, ms.Suite(suite.name, suite.cases)):
         if name not in _NOT_STORED:
@@ -104,7 +104,11 @@ def _beyond_rows(suite: ms.Suite) -> Iterator[ms.Problem]:
             yield ms.Problem(message, hint, field=name)
     seen = set()
     for case in suite.cases:
-        if len(case.checks) != 1:
+        if linked and case.checks:
+            message = _("{case}: a linked file's row holds no check.").format(case=case.id)
+            remedy = _("Only the graders of the suite that links it apply.")
+            yield ms.Problem(message, remedy, case=case.id, field="checks")
+        elif not linked and len(case.checks) != 1:
             message = _("{case}: a row holds exactly one check.").format(case=case.id)
             yield ms.Problem(message, hint, case=case.id, field="checks")
         if case.id in seen:
@@ -128,10 +132,9 @@ def _losses(
 
 def _as_read(case: ms.Case, row: ms.Case, in_sheet: bool) -> ms.Case:
     """Allow for what changes no result: empty cells for other cases' vars, an exact threshold."""
-    (check,) = case.checks
-    check = attrs.evolve(check, threshold=None) if check.scorer == "exact" else check
+    checks = [attrs.evolve(c, threshold=None) if c.scorer == "exact" else c for c in case.checks]
     empty = dict.fromkeys(row.vars, "") if in_sheet else {}
-    return attrs.evolve(case, checks=[check], vars={**empty, **ms.to_data(case.vars)})
+    return attrs.evolve(case, checks=checks, vars={**empty, **ms.to_data(case.vars)})
 
 
 def _differences(one: ms.Case | ms.Suite, other: ms.Case | ms.Suite) -> list[str]:

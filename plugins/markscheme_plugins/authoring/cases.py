@@ -1,0 +1,121 @@
+"""Adding one case to a suite's file."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, suggest
+
+from ..formats._columns import NEAR_THRESHOLD, scorer_named
+from ..formats._ids import content_id
+from ..formats.datasets import write_linked
+
+__all__ = ["add_case"]
+
+
+def add_case(
+    kernel: ms.Kernel,
+    suite: str | Path,
+    prompt: str,
+    expected: str,
+    *,
+    id: str | None = None,
+    tags: Sequence[str] = (),
+    type: str | None = None,
+    scope: str = "fail",
+) -> ms.Case:
+    """Append a case with its texts masked, and return it. Its `file` is the one that was changed.
+
+    `type` is `near` or a scorer's name. Without it the case has the suite's own checks or, if there
+    are none, a near one. Nothing is written if the suite would have a problem.
+    """
+    path = kernel.suite(suite).path
+    assert path
+    prompt, expected, id, tags = kernel.mask((prompt, expected, id, list(tags)))
+    _refuse_unless_unicode(prompt, expected, id or "", *tags)
+    folded_scope: Any = scope.strip().casefold()  # the kernel reports an unknown one
+    with _taking_turns(path.parent):
+        old = kernel.suite(suite)
+        dataset = _linked_dataset(old)
+        case = ms.Case(
+            _new_id(old, prompt, id),
+            prompt,
+            expected=expected,
+            checks=_checks(kernel, old, type),
+            scope=folded_scope,
+            tags=list(dict.fromkeys(filter(None, map(str.strip, tags)))),
+            file=kernel.relative(dataset or path),
+        )
+        new = attrs.evolve(old, cases=[*old.cases, case])
+        if problems := kernel.check(new):
+            message = _("The suite would have problems, so {file} is unchanged.")
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(file=case.file), problems)
+        if dataset:
+            write_linked(kernel, dataset, new.cases)
+        else:
+            kernel.save(new)
+    if expected and not any(_may_compare(kernel.scorer(c)) for c in (*new.checks, *case.checks)):
+        kernel.notify(
+            _("No check of '{id}' is known to read its expected answer.").format(id=case.id)
+        )
+    return case
+
+
+@contextlib.contextmanager
+def _taking_turns(folder: Path) -> Iterator[None]:
+    """Of two additions at once, the later would drop the earlier. Saving replaces the file."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # a file system without locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _refuse_unless_unicode(*texts: str) -> None:
+    try:
+        "".join(texts).encode()
+    except UnicodeEncodeError:
+        message = _("The case holds bytes that are not UTF-8 text.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message) from None
+
+
+def _may_compare(scorer: object) -> bool:
+    return bool(getattr(scorer, "needs_expected", False) or getattr(scorer, "chat_model", None))
+
+
+def _linked_dataset(suite: ms.Suite) -> Path | None:
+    # A table keeps any key in its metadata, but has no checks of its own.
+    file = suite.metadata.get("cases_file")
+    return Path(file) if file and suite.checks else None
+
+
+def _new_id(suite: ms.Suite, prompt: str, wanted: str | None) -> str:
+    made = content_id(prompt, {})
+    for case in suite.cases:
+        # With vars or turns, the same prompt asks something else.
+        if not case.turns and content_id(case.prompt, case.vars) == made:
+            message = _("'{suite}' already has this prompt, as the case '{id}'.")
+            text = message.format(suite=suite.name, id=case.id)
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text)
+    return made if wanted is None else wanted.strip()
+
+
+def _checks(kernel: ms.Kernel, suite: ms.Suite, kind: str | None) -> list[ms.Check]:
+    if kind is None and suite.checks:
+        return []
+    if kind is None or kind.casefold() == "near":
+        near = scorer_named(kernel, str(suite.metadata.get("near") or "")) or "judge"
+        return [ms.Check(near, threshold=NEAR_THRESHOLD)]
+    if scorer := scorer_named(kernel, kind):
+        return [ms.Check(scorer)]
+    message = _("Unknown type '{value}'.").format(value=excerpt(kernel.mask(kind), 80))
+    hint = suggest(kind, ["near", *kernel.offers("scorers")])
+    raise ms.MarkschemeError(ms.INVALID_ARGUMENT, f"{message} {hint}")

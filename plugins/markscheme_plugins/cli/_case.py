@@ -1,0 +1,95 @@
+"""`markscheme case`."""
+
+from typing import Annotated
+
+import typer
+
+import markscheme as ms
+from markscheme.messages import _, ngettext
+
+from ..authoring.cases import add_case
+from ..releases import Releases
+from ..releases.values import RealRun
+from . import _options, _releasing
+from ._terminal import err, out
+
+case = _releasing.group(_("Add a case to a suite, from a real run or by hand."))
+
+
+@case.callback()
+def _keep_as_group() -> None:
+    """Typer would otherwise make a lone command the group itself."""
+
+
+@case.command()
+def add(
+    context: typer.Context,
+    suite: Annotated[str, typer.Argument(metavar="SUITE", help=_("A name or a path."))],
+    from_run: Annotated[
+        str | None,
+        typer.Option("--from-run", metavar="ID", help=_("Take a real run's input and answer.")),
+    ] = None,
+    prompt: Annotated[
+        str | None, typer.Option("--prompt", metavar="TEXT", help=_("What the agent is asked."))
+    ] = None,
+    expected: Annotated[
+        str | None,
+        typer.Option("--expected", metavar="TEXT", help=_("The answer that it should give.")),
+    ] = None,
+    case_id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help=_("By default, made of the prompt."))
+    ] = None,
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", metavar="TAG", help=_("A tag. Repeatable."))
+    ] = None,
+    kind: Annotated[
+        str | None, typer.Option("--type", metavar="TYPE", help=_("near, or a scorer's name."))
+    ] = None,
+    scope: Annotated[
+        str, typer.Option("--scope", metavar="fail|warn|info", help=_("What a miss counts as."))
+    ] = "fail",
+    as_json: _options.Json = False,
+) -> None:
+    """Add a case to a suite, and print its ID."""
+    kernel: ms.Kernel = context.obj
+    name, voided = kernel.suite(suite).name, list[str]()
+    if from_run is not None and prompt is None:
+        run, voided = _releasing.with_releases(context, lambda r: _fetch(r, from_run, name))
+        prompt, expected = run.input, _answer(run) if expected is None else expected
+    elif from_run is not None or prompt is None or expected is None:
+        message = _("Give either --from-run ID, or --prompt with --expected.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+    split = [tag for written in tags or () for tag in written.split(",")]
+    added = add_case(
+        kernel, suite, prompt, expected, id=case_id, tags=split, type=kind, scope=scope
+    )
+    if as_json:
+        keys = ("id", "file", "prompt", "expected", "scope", "tags")
+        out.json({"suite": name, **{key: getattr(added, key) for key in keys}})
+    else:
+        out.line(added.id)
+    if voided:
+        message = ngettext(
+            "The suite has changed, so the verdict of {names} is void.",
+            "The suite has changed, so the verdicts of {names} are void.",
+            len(voided),
+        )
+        err.line(message.format(names=", ".join(voided)), "yellow")
+
+
+async def _fetch(releases: Releases, id: str, suite: str) -> tuple[RealRun, list[str]]:
+    """The real run, and its agent's versions whose verdict rests on the suite as it is."""
+    run = await releases.real_run(id)
+    rows = (await releases.status(run.agent)).versions
+    valid = [r for r in rows if r.verdict and r.verdict_is_valid and r.verdict.suite == suite]
+    return run, [row.version.name for row in valid]
+
+
+def _answer(run: RealRun) -> str:
+    if not run.succeeded:
+        message = _("The real run {id} failed. Give the right answer with --expected.")
+    elif not (answer := (run.answer or "").strip()):
+        message = _("The real run {id} has no answer. Give the right one with --expected.")
+    else:
+        return answer
+    raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(id=run.id))

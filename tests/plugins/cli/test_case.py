@@ -1,0 +1,67 @@
+import asyncio
+
+import pytest
+
+from markscheme_plugins.releases import Releases
+
+
+@pytest.fixture
+def suite(workspace):
+    workspace.write(".agents/agents/support.md", "---\nmodel: openai/any\n---\nHelp.\n")
+    return workspace.write(".agents/evals/shop.csv", "prompt,expected\nHi,Hello\n")
+
+
+def real_run(workspace, **outcome):
+    async def report():
+        async with Releases(workspace.kernel()) as releases:
+            await releases.add_version("support")
+            return await releases.report("support", 1, input="When?", **outcome)
+
+    return asyncio.run(report()).id
+
+
+def test_a_real_run_becomes_a_case(workspace, suite):
+    run = real_run(workspace, succeeded=True, answer="At 9.\n")
+    done = workspace.cli("case", "add", "shop", "--from-run", run[:8])
+    assert suite.read_text() == "prompt,expected\nHi,Hello\nWhen?,At 9.\n"
+    added = workspace.kernel().suite("shop").cases[1]
+    assert (done.returncode, done.stdout, done.stderr) == (0, f"{added.id}\n", "")
+
+
+@pytest.mark.parametrize(
+    ("succeeded", "answer", "said"), [(False, "Blocked.", "failed"), (True, None, "has no answer")]
+)
+def test_a_run_without_a_good_answer_needs_expected(workspace, suite, succeeded, answer, said):
+    run = real_run(workspace, succeeded=succeeded, answer=answer)
+    done = workspace.cli("case", "add", "shop", "--from-run", run)
+    assert done.returncode == 2 and said in done.stderr and "--expected" in done.stderr
+    workspace.cli("case", "add", "shop", "--from-run", run, "--expected", "At 10.")
+    assert suite.read_text() == "prompt,expected\nHi,Hello\nWhen?,At 10.\n"
+
+
+def test_a_case_by_hand_with_every_option(workspace, suite):
+    options = "--prompt Bye --expected Later --id bye --tag a,b --tag c --type exact --scope warn"
+    assert workspace.json("case", "add", "shop", *options.split()) == {
+        "suite": "shop",
+        "id": "bye",
+        "file": ".agents/evals/shop.csv",
+        "prompt": "Bye",
+        "expected": "Later",
+        "scope": "warn",
+        "tags": ["a", "b", "c"],
+    }
+    assert workspace.kernel().suite("shop").cases[1].checks[0].scorer == "exact"
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ("--prompt Bye", "INVALID_ARGUMENT"),
+        ("--expected Later", "INVALID_ARGUMENT"),
+        ("--from-run abc --prompt Bye --expected Later", "INVALID_ARGUMENT"),
+        ("--from-run abc", "EVAL_NOT_FOUND"),
+    ],
+)
+def test_the_texts_need_one_source(workspace, suite, options, code):
+    assert workspace.json("case", "add", "shop", *options.split())["code"] == code
+    assert suite.read_text() == "prompt,expected\nHi,Hello\n"
