@@ -18,6 +18,7 @@ class Ratio:
     work: str
     value: float
     target: float | None
+    unit: str = "×"
 
 
 def once(command):

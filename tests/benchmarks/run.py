@@ -23,10 +23,9 @@ def main():
             benchmark = importlib.import_module(f"bench_{name}")
             for ratio in benchmark.run(Path(folder), arguments.rounds):
                 over = ratio.target is not None and ratio.value > ratio.target
-                target = "" if ratio.target is None else f"target {ratio.target:g}×"
-                print(
-                    f"{ratio.work:<62}{ratio.value:6.2f}×  {target}{'  MISSED' * over}", flush=True
-                )
+                target = "" if ratio.target is None else f"target {ratio.target:g}{ratio.unit}"
+                figure = f"{ratio.value:6.2f}{ratio.unit}"
+                print(f"{ratio.work:<62}{figure}  {target}{'  MISSED' * over}", flush=True)
                 missed |= over
     return int(missed)
 
