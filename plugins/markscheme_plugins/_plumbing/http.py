@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import ssl
 import sys
+import zlib
 from collections.abc import AsyncIterator, Callable, Mapping
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     import httpx
 
 _CONNECT_SECONDS = 15.0
+_CODINGS = ("gzip", "deflate", "br", "zstd")
+_GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
 _USUAL_HEADERS = {"user-agent": "markscheme", "accept-encoding": "identity"}
 
 
@@ -58,6 +61,26 @@ async def fetch(
     return await pool.fetch(method, url, headers, body, seconds, most_bytes)
 
 
+async def get_at(
+    context: ms.Context, url: "httpx.URL", address: str, *, seconds: float, most_bytes: int
+) -> Reply:
+    """GET `url` from this IP address, with no look-up and no proxy. It raises as `fetch` does.
+
+    The Host header, and the name that the certificate must bear, are still the URL's.
+    """
+    import httpx
+
+    host, tls = url.netloc.decode(), await _tls(context, needed=url.scheme == "https")
+    new_transport = partial(httpx.AsyncHTTPTransport, verify=tls)
+    # Not kept: the next name at this address must show a certificate of its own.
+    pool = _Pool(host, new_transport, [await context.call(new_transport)], url.raw_host.decode())
+    try:
+        pinned = str(url.copy_with(host=address))
+        return await pool.fetch("GET", pinned, {"host": host}, None, seconds, most_bytes)
+    finally:
+        await pool.close()
+
+
 def host_of(url: str) -> str:
     """Return the host and port, which are safe to show."""
     return urlsplit(url).netloc.rpartition("@")[2]
@@ -70,6 +93,7 @@ class _Pool:
     _host: str
     _new_transport: Callable[[], "httpx.AsyncHTTPTransport"]
     _idle: list["httpx.AsyncHTTPTransport"] = attrs.Factory(list)
+    _tls_name: str | None = None
 
     async def fetch(
         self,
@@ -84,7 +108,7 @@ class _Pool:
 
         transport = self._idle.pop() if self._idle else self._new_transport()
         # Shorter than the deadline, so that a stall while connecting is named as one.
-        timeouts = {"timeout": {"connect": min(_CONNECT_SECONDS, seconds * 0.9)}}
+        timeouts = {"connect": min(_CONNECT_SECONDS, seconds * 0.9)}
         response = None
         try:
             async with asyncio.timeout(seconds):
@@ -93,7 +117,7 @@ class _Pool:
                     _parse(url),
                     headers={**_USUAL_HEADERS, **headers},
                     content=body,
-                    extensions=timeouts,
+                    extensions={"timeout": timeouts, "sni_hostname": self._tls_name},
                 )
                 response = await transport.handle_async_request(request)
                 content = await self._read(response, most_bytes)
@@ -113,12 +137,26 @@ class _Pool:
 
     async def _read(self, response: "httpx.Response", most_bytes: int) -> bytes:
         content = bytearray()
-        async for chunk in response.aiter_bytes():
+        async for chunk in response.aiter_raw():
             content += chunk
-            if len(content) > most_bytes:
-                message = _("The reply from {host} is over the limit of {limit:,} bytes.")
-                raise TooLarge("protocol", message.format(host=self._host, limit=most_bytes))
-        return bytes(content)
+            self._require_within(content, most_bytes)
+        coding = response.headers.get("content-encoding", "").strip().lower()
+        if not content or not any(name in coding for name in _CODINGS):
+            return bytes(content)
+        # Not left to httpx, which unpacks without bound: a few kilobytes can hold gigabytes.
+        unpacker = zlib.decompressobj(_GZIP_OR_DEFLATE)
+        with contextlib.suppress(zlib.error):
+            unpacked = unpacker.decompress(content, most_bytes + 1)
+            self._require_within(unpacked, most_bytes)
+            if unpacker.eof and "," not in coding:
+                return unpacked
+        message = _("The reply from {host} is compressed in a way that can't be read.")
+        raise ms.AttemptError("protocol", message.format(host=self._host))
+
+    def _require_within(self, content: bytes | bytearray, most_bytes: int) -> None:
+        if len(content) > most_bytes:
+            message = _("The reply from {host} is over the limit of {limit:,} bytes.")
+            raise TooLarge("protocol", message.format(host=self._host, limit=most_bytes))
 
     def _stalled(self, seconds: float, *, replying: bool) -> ms.AttemptError:
         if replying:
@@ -162,15 +200,7 @@ async def _open(context: ms.Context, scheme: str, host: str) -> AsyncIterator[_P
     import httpx
 
     secure_proxy = proxy is not None and proxy.startswith("https:")
-    try:
-        if scheme == "https" or secure_proxy:
-            tls = await context.once(httpx.create_ssl_context, httpx.create_ssl_context)
-        else:
-            # Never used, but without one every transport would load the certificates.
-            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    except OSError as error:
-        message = _("The certificates can't be read: {error}. Check SSL_CERT_FILE.")
-        raise ms.AttemptError("connection", message.format(error=error), fatal=True) from None
+    tls = await _tls(context, needed=scheme == "https" or secure_proxy)
     try:
         via = httpx.Proxy(proxy, ssl_context=tls if secure_proxy else None) if proxy else None
         new_transport = partial(httpx.AsyncHTTPTransport, verify=tls, proxy=via)
@@ -187,9 +217,22 @@ async def _open(context: ms.Context, scheme: str, host: str) -> AsyncIterator[_P
         await pool.close()
 
 
+async def _tls(context: ms.Context, *, needed: bool) -> ssl.SSLContext:
+    import httpx
+
+    if not needed:
+        # Never used, but without one every transport would load the certificates.
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return await context.once(httpx.create_ssl_context, httpx.create_ssl_context)
+    except OSError as error:
+        message = _("The certificates can't be read: {error}. Check SSL_CERT_FILE.")
+        raise ms.AttemptError("connection", message.format(error=error), fatal=True) from None
+
+
 def _proxy_for(scheme: str, host: str) -> str | None:
     """Return the proxy that the environment names. It blocks, so it also does the slow import."""
-    _import_httpx()
+    import_httpx()
     from urllib.request import getproxies, proxy_bypass
 
     proxies = getproxies()
@@ -200,7 +243,7 @@ def _proxy_for(scheme: str, host: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _import_httpx() -> None:
+def import_httpx() -> None:
     """Import httpx without its optional command line, whose click, pygments and rich double it."""
     if "httpx" in sys.modules:
         return

@@ -7,6 +7,8 @@ import pluggy
 import markscheme as ms
 
 from ._built_in import BUILT_IN
+from ._equipment import Server
+from ._mocks import MockGuard
 from ._runner import Session
 from ._tool import Tool
 
@@ -18,6 +20,11 @@ class _Hooks:
     @ms.hookspec
     def markscheme_tools(kernel: ms.Kernel) -> Mapping[str, Tool] | None:
         """Tools for the session runner. An agent gets those that it names."""
+
+    @staticmethod
+    @ms.hookspec
+    def markscheme_mcp_servers(kernel: ms.Kernel) -> Mapping[str, Server] | None:
+        """Servers of tools, which an agent names in `mcp`."""
 
 
 @ms.hookimpl
@@ -33,3 +40,13 @@ def markscheme_runners() -> dict[str, type]:
 @ms.hookimpl
 def markscheme_tools() -> Mapping[str, Tool]:
     return BUILT_IN
+
+
+@ms.hookimpl
+def markscheme_policies() -> dict[str, MockGuard]:
+    return {"mock_tools": MockGuard()}
+
+
+@ms.hookimpl
+def markscheme_filters() -> dict[str, MockGuard]:
+    return {"mock_tools": MockGuard()}

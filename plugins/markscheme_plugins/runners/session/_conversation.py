@@ -40,6 +40,12 @@ class Conversation:
         """What the agent did in a turn that never got its answer."""
         return self._turn.answer("") if self._turn and self._turn.calls else None
 
+    def awaited_server(self) -> str | None:
+        """The MCP server whose reply the turn was waiting for, if any."""
+        if self._turn and self._turn.calls and (call := self._turn.calls[-1]).result is None:
+            return self._toolbox.servers.get(call.name)
+        return None
+
     async def _ask(self) -> ms.ChatReply:
         request = ms.ChatRequest(
             self._messages, model=self._model, tools=self._toolbox.specs, settings=self._settings

@@ -1,25 +1,31 @@
 """The runner, whose fields are the keys that an agent's file may add."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
-from functools import cached_property
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import attrs
 from attrs.validators import ge, gt, le, lt, optional
 
 import markscheme as ms
+from markscheme.messages import _, nearest
 from markscheme.protocols import Send
 
+from ..._plumbing.mocks import KEY, BadMock, Mocks, read_mocks
+from .._scratch import in_scratch_copy
 from .._unusable import BadOption, checking
-from ._built_in import BUILT_IN
 from ._conversation import Conversation
+from ._equipment import allows_mcp, equip, find_server, find_tool
+from ._mocks import honour_mocks, mocked_names
 from ._toolbox import Toolbox
 
+_OWN_KEYS = ("tools", "mcp")
 
-def _tool_names(written: Iterable[str] | str | None) -> tuple[str, ...]:
+
+def _names(written: Iterable[str] | str | None) -> tuple[str, ...] | None:
     if written is None:
-        return tuple(BUILT_IN)
+        return None
     text = written if isinstance(written, str) else ",".join(written)
     return tuple(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
 
@@ -34,7 +40,8 @@ class Session:
 
     calls_model: ClassVar[bool] = True
 
-    tools: Sequence[str] | None = attrs.field(default=None, converter=_tool_names)
+    tools: Sequence[str] | None = attrs.field(default=None, converter=_names)
+    mcp: Sequence[str] | None = attrs.field(default=None, converter=_names)
     temperature: float | None = _setting(ge(0), lt(float("inf")))
     top_p: float | None = _setting(ge(0), le(1))
     top_k: int | None = None
@@ -46,31 +53,64 @@ class Session:
     reasoning_effort: str | None = None
 
     async def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
-        with checking("tools", agent, context.kernel):
-            try:
-                await self._toolbox(context)
-            except ms.MarkschemeError as error:
-                raise BadOption(error.message) from None
+        kernel, mocked = context.kernel, await mocked_names(context)
+        # A suite made in Python shows its cases, and so their mocks, only as they run.
+        unseen = context.suite is not None and context.suite.path is None
+        with checking("tools", agent, kernel), _as_bad_option():
+            for name in self.tools or ():
+                if name not in mocked and (
+                    not unseen or nearest(name, kernel.offers("tools"), 0.8)
+                ):
+                    find_tool(name, kernel)
+        with checking("mcp", agent, kernel), _as_bad_option():
+            for name in self.mcp or ():
+                server = find_server(name, kernel)
+                if allows_mcp(context):
+                    await server.prepare(context)
 
+    @in_scratch_copy
     @asynccontextmanager
     async def start(
         self, agent: ms.Agent, case: ms.Case, context: ms.Context
     ) -> AsyncIterator[Send]:
-        conversation = Conversation(agent, self._settings, await self._toolbox(context), context)
+        toolbox = await self._toolbox(case, context)
+        conversation = Conversation(agent, self._settings, toolbox, context)
         try:
             yield conversation.send
         except ms.AttemptError as error:
             # Caught out here, and not in `send`, to include the agent's own deadline.
             error.answer = conversation.unfinished()
+            if error.kind == "timeout" and (server := conversation.awaited_server()):
+                waiting = _("It was waiting for the MCP server '{name}'.").format(name=server)
+                error.message += f" {waiting}"
             raise
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
         # Only what the user set: many models refuse even the usual value of a setting.
-        return {key: value for key, value in ms.to_data(self).items() if key != "tools"}
+        return {key: value for key, value in ms.to_data(self).items() if key not in _OWN_KEYS}
 
-    async def _toolbox(self, context: ms.Context) -> Toolbox:
-        async def build() -> Toolbox:
-            return Toolbox(self.tools or (), context.kernel)
-
+    async def _toolbox(self, case: ms.Case, context: ms.Context) -> Toolbox:
+        await honour_mocks(context)
+        mocks = await _mocks_of(case, context)
+        build = partial(equip, self.tools, self.mcp or (), mocks, context)
+        if mocks or self.mcp:  # mocks count their calls, and a server may have died
+            return await build()
         return await context.once((Toolbox, self.tools), build)
+
+
+async def _mocks_of(case: ms.Case, context: ms.Context) -> Mocks:
+    shared = context.suite.settings.get(KEY) if context.suite else None
+    try:
+        own = read_mocks(case.metadata.get(KEY))
+    except BadMock as error:
+        raise ms.AttemptError("config", f"{case.id}: {error}", fatal=True) from None
+    return {**await context.once(read_mocks, partial(read_mocks, shared)), **own} if shared else own
+
+
+@contextmanager
+def _as_bad_option() -> Iterator[None]:
+    try:
+        yield
+    except ms.MarkschemeError as error:
+        raise BadOption(error.message) from None

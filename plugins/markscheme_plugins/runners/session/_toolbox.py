@@ -27,11 +27,17 @@ class Outcome:
 
 
 class Toolbox:
-    def __init__(self, names: Sequence[str], kernel: ms.Kernel) -> None:
-        self._tools: dict[str, Tool] = {
-            name: kernel.offer("tools", name, _("There is no tool '{name}'.").format(name=name))
-            for name in names
-        }
+    """`servers` gives each MCP tool's server. `refuse_unknown` is why other names are refused."""
+
+    def __init__(
+        self,
+        tools: Mapping[str, Tool],
+        *,
+        servers: Mapping[str, str] | None = None,
+        refuse_unknown: str = "",
+    ) -> None:
+        self._tools, self._refuse_unknown = tools, refuse_unknown
+        self.servers = servers or {}
         self.specs = tuple(
             ms.ToolSpec(name, tool.description, tool.parameters)
             for name, tool in self._tools.items()
@@ -58,6 +64,8 @@ class Toolbox:
         if (tool := self._tools.get(call.name)) is None:
             if call.name in context.kernel.offers("tools"):
                 return _refusal(call, "This agent was not given that tool.")
+            if self._refuse_unknown:
+                return _refusal(call, self._refuse_unknown)
             known = ", ".join(self._tools) or "none"
             return f"Error: There is no tool '{call.name}'. Your tools: {known}."
         try:

@@ -63,7 +63,7 @@ def test_instructions_skills_and_settings_go_along():
 @pytest.mark.parametrize(
     ("options", "names"),
     [
-        ({}, "read_file list_files search_files write_file delete_file run_command"),
+        ({}, "read_file list_files search_files write_file delete_file run_command web_fetch"),
         ({"tools": []}, ""),
         ({"tools": "read_file, weather,"}, "read_file weather"),
         ({"tools": ["weather", "weather"]}, "weather"),
@@ -217,7 +217,7 @@ def test_what_is_kept_is_bounded():
 
 
 def test_the_manuals_tool_works_as_written(workspace):
-    sample = (ROOT / "docs/agents.md").read_text().split("```python\n")[1].split("```")[0]
+    sample = (ROOT / "docs/tools.md").read_text().split("```python\n")[1].split("```")[0]
     workspace.write("orders.py", sample)
     workspace.write("markscheme.toml", 'plugins = ["orders.py"]')
     model = ScriptedModel(*(calling("order_status", number=n) for n in (1234, 7)), "done")

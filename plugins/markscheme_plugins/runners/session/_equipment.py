@@ -1,0 +1,114 @@
+"""Which tools an attempt has, and under what names: plugins', MCP servers' and mocked ones."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+from typing import Any, Protocol
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.mocks import Mocks
+from ._built_in import BUILT_IN
+from ._mocks import MockTool
+from ._tool import Tool
+from ._toolbox import Toolbox
+
+_LONGEST_NAME = 64
+_NO_MCP = "The suite does not have allow: [mcp]."
+
+
+class Server(Protocol):
+    """An MCP server. Neither method is called unless the suite allows `mcp`."""
+
+    async def prepare(self, context: ms.Context) -> object:
+        """Raise if it could never start."""
+
+    async def tools(self, context: ms.Context) -> Mapping[str, Tool]:
+        """Return its tools by their own names. Every attempt asks."""
+
+
+@attrs.frozen
+class _Unstarted:
+    """Stands for a server whose tools can't be known, so that a model can still try to use it."""
+
+    description: str
+    parameters: Mapping[str, Any] = {
+        "type": "object",
+        "properties": {"tool": {"type": "string"}, "arguments": {"type": "object"}},
+        "required": ["tool"],
+    }
+
+    def refuses(self, context: ms.Context) -> str:
+        return _NO_MCP
+
+    def call(self, arguments: Mapping[str, Any], context: ms.Context) -> str:
+        raise PermissionError(_NO_MCP)
+
+
+def allows_mcp(context: ms.Context) -> bool:
+    return context.suite is not None and "mcp" in context.suite.allow
+
+
+def find_server(name: str, kernel: ms.Kernel) -> Server:
+    unknown = _("There is no MCP server '{name}'. Declare it as [mcp.{name}] in markscheme.toml.")
+    server: Server = kernel.offer("mcp_servers", name, unknown.format(name=name))
+    return server
+
+
+def find_tool(name: str, kernel: ms.Kernel) -> Tool:
+    tool: Tool = kernel.offer("tools", name, _("There is no tool '{name}'.").format(name=name))
+    return tool
+
+
+async def equip(
+    names: Sequence[str] | None, servers: Sequence[str], mocks: Mocks, context: ms.Context
+) -> Toolbox:
+    kernel, offered = context.kernel, context.kernel.offers("tools")
+    if names is None:
+        names = [name for name in (*BUILT_IN, "web_fetch") if name in offered]
+    tools = {n: find_tool(n, kernel) for n in names if n in offered or n not in mocks}
+    tools |= {name: MockTool(mocks[name], tools[name]) for name in mocks if name in tools}
+    placed, origins = set(offered), {}
+    remote = await _remote_tools(servers, context)
+    uses = Counter([*offered, *(_safe(own) for _server, own in remote)])
+    for (server, own), tool in remote.items():
+        full = f"{server}__{own}"
+        name = _free(own if uses[_safe(own)] == 1 else full, {*offered, *tools})
+        # Under any of its names, or a clash would leave the real tool in reach.
+        keys = [key for key in (name, full, own, _safe(own)) if key in mocks]
+        tools[name], origins[name] = MockTool(mocks[keys[0]], tool) if keys else tool, server
+        placed.update(keys)
+    for name in mocks:
+        if name not in placed:
+            tools[_free(name, tools)] = MockTool(mocks[name], None)
+    if servers and not allows_mcp(context):
+        for server in servers:
+            stand_in = _Unstarted(f"Call a tool of the MCP server '{server}'.")
+            tools[_free(f"{server}__call", tools)] = stand_in
+        return Toolbox(tools, refuse_unknown=_NO_MCP)
+    return Toolbox(tools, servers=origins)
+
+
+async def _remote_tools(servers: Sequence[str], context: ms.Context) -> dict[tuple[str, str], Tool]:
+    return {
+        (server, name): tool
+        for server in (servers if allows_mcp(context) else ())
+        for name, tool in (await find_server(server, context.kernel).tools(context)).items()
+    }
+
+
+def _safe(name: str) -> str:
+    """Return a name that every vendor takes."""
+    safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    return (safe if re.match(r"[A-Za-z_]", safe) else f"_{safe}")[:_LONGEST_NAME]
+
+
+def _free(wanted: str, taken: Container[str]) -> str:
+    name, number = _safe(wanted), 1
+    while name in taken:
+        number += 1
+        name = f"{_safe(wanted)[: _LONGEST_NAME - len(str(number)) - 1]}_{number}"
+    return name
