@@ -25,6 +25,7 @@ def tests(session: nox.Session) -> None:
     """Run ruff, mypy, import-linter and pytest. Arguments after `--` run only pytest, with them."""
     install(session, f".[{EXTRAS}]", *DEVELOPMENT)
     session.env["LLAMA_SERVER"] = llama_server(session)
+    install_bubblewrap(session)
     if not session.posargs:
         session.run("ruff", "check", ".")
         session.run("ruff", "format", "--check", ".")
@@ -75,6 +76,23 @@ def install_cpu_torch(session: nox.Session) -> None:
         if "No matching distribution" not in str(output):
             return
     session.warn("No CPU build of torch could be found, so the usual one is installed.")
+
+
+def install_bubblewrap(session: nox.Session) -> None:
+    """The tests of scratch copies run commands in the real sandbox."""
+    if shutil.which("bwrap"):
+        return
+    if sys.platform != "linux":
+        session.warn("bubblewrap is only for Linux, so the tests that need it are skipped.")
+        return
+    sudo = () if os.geteuid() == 0 else ("sudo",)
+    if not all(map(shutil.which, (*sudo, "apt-get"))):
+        session.error(
+            "The tests need bwrap. Install the package bubblewrap, as root, with your system's "
+            "package manager (such as `dnf install bubblewrap`), and run this again."
+        )
+    session.run(*sudo, "apt-get", "update", "--quiet", external=True)
+    session.run(*sudo, "apt-get", "install", "--yes", "--quiet", "bubblewrap", external=True)
 
 
 def llama_server(session: nox.Session) -> str:

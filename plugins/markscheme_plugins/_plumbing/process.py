@@ -76,6 +76,13 @@ async def run_process(
             await asyncio.wait([exited], timeout=_REAP_SECONDS)
 
 
+def exit_of(process: "subprocess.Popen[bytes]") -> "asyncio.Future[None]":
+    """Return a future that is done once the process has ended. Shield it from a cancel."""
+    exited = asyncio.get_running_loop().create_future()
+    threading.Thread(target=_reap, args=(process, exited), daemon=True).start()
+    return exited
+
+
 def describe_exit(status: int) -> str:
     """Say how a program ended, such as `exit code 2` or `signal SIGKILL`."""
     if status >= 0:

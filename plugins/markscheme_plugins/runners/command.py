@@ -16,10 +16,14 @@ import markscheme as ms
 from markscheme.messages import _, excerpt
 from markscheme.protocols import Send
 
+from .._plumbing.scratch import scratch_of, wants_scratch
 from ._revision import first_file_hash
+from ._scratch import in_scratch_copy
 from ._unusable import BadOption, checking
 
 _VARS = "MARKSCHEME_VARS"
+# A git hook sets these, and they would lead an agent's git from a copy to the real repository.
+_REPOSITORY = frozenset({"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"})
 _NAME = r"(?:prompt|input|messages|session|vars(?:\.[\w.-]+)?)"
 # Single braces count only as a whole argument: inside a script they may be its own variable.
 _PLACEHOLDER = re.compile(
@@ -29,7 +33,7 @@ _PLACEHOLDER = re.compile(
 
 @attrs.frozen(kw_only=True)
 class Command:
-    """Starts the program once for each attempt, in the workspace's root, with no shell."""
+    """Starts the program once for each attempt, in the workspace or its copy, with no shell."""
 
     command: str | Sequence[str]
 
@@ -41,6 +45,7 @@ class Command:
     def code_fingerprint(self, agent: ms.Agent, kernel: ms.Kernel) -> str | None:
         return first_file_hash(kernel, self._argv)
 
+    @in_scratch_copy
     @asynccontextmanager
     async def start(
         self, agent: ms.Agent, case: ms.Case, context: ms.Context
@@ -69,14 +74,19 @@ class Command:
                 message = _("The command printed over {limit:,} bytes (see limits.answer_bytes).")
                 raise ms.AttemptError("limit", message.format(limit=limit))
 
+        argv, folder, env = self._argv, context.workspace, dict(os.environ)
+        if wants_scratch(context):
+            folder = (await scratch_of(context)).root
+            argv[0] = _program_for_copy(argv[0], folder, context.workspace or Path())
+            env = {name: env[name] for name in env.keys() - _REPOSITORY} | {"PWD": str(folder)}
         try:
             status = await run_process(
-                self._argv,
+                argv,
                 stdin=prompt.encode(errors="replace"),
                 on_stdout=keep,
                 on_stderr=errors,
-                cwd=context.workspace,
-                env={**os.environ, _VARS: json.dumps(ms.to_data(case.vars))},
+                cwd=folder,
+                env={**env, _VARS: json.dumps(ms.to_data(case.vars))},
             )
         except OSError as error:
             raise _not_started(self._argv[0], error) from None
@@ -84,6 +94,12 @@ class Command:
             message = _("The command ended with {how}.").format(how=describe_exit(status))
             raise ms.AttemptError("exit", f"{message}\n{errors.text(context.kernel)}".rstrip())
         return ms.Answer(output.decode(errors="replace"))
+
+
+def _program_for_copy(program: str, copy: Path, workspace: Path) -> str:
+    """A copy has no virtual environment, so `.venv/bin/python` is the workspace's."""
+    left_out = os.sep in program and not os.path.exists(copy / program)
+    return str(workspace.absolute() / program) if left_out else program
 
 
 def _refuse_placeholders(argv: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""The built-in tools: three that read the workspace, and three that would change it."""
+"""The built-in tools: three that read the workspace, and three that change a scratch copy."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -7,42 +7,51 @@ import attrs
 
 import markscheme as ms
 
-from . import _reading
-from ._folder import Folder, OffLimits
+from ..._plumbing.beneath import OffLimits
+from ..._plumbing.scratch import scratch_of, wants_scratch
+from . import _changing, _reading
+from ._folder import Folder
 from ._tool import Tool
 
 _NO_CHANGES = "This is a test, with nobody to approve changes or commands."
 
 
 @attrs.frozen
-class _Reader:
+class _FileTool:
     description: str
     parameters: Mapping[str, Any]
-    read: Callable[..., str]
+    work: Callable[..., str]
 
-    def call(self, arguments: Mapping[str, Any], context: ms.Context) -> str | ms.Refusal:
-        if context.workspace is None:
+    async def call(self, arguments: Mapping[str, Any], context: ms.Context) -> str | ms.Refusal:
+        root = (await scratch_of(context)).root if wants_scratch(context) else context.workspace
+        if root is None:
             return "Error: There is no workspace, so there are no files."
         path = arguments.get("path", ".")
         try:
-            return self.read(Folder.of(context.workspace, context), **arguments)
+            return await context.call(lambda: self.work(Folder.of(root, context), **arguments))
         except OffLimits as error:
-            return ms.Refusal(self.read.__name__, path, str(error))
+            return ms.Refusal(self.work.__name__, path, str(error))
         except OSError as error:
             # Not the error's own text, which gives away where the workspace is.
             return f"Error: {path}: {error.strerror}."
 
 
+class _OnlyInCopy:
+    def refuses(self, context: ms.Context) -> str | None:
+        return None if wants_scratch(context) else _NO_CHANGES
+
+
+class _FileChanger(_OnlyInCopy, _FileTool):
+    pass
+
+
 @attrs.frozen
-class _Changer:
+class _CommandTool(_OnlyInCopy):
     description: str
     parameters: Mapping[str, Any]
 
-    def refuses(self, context: ms.Context) -> str:
-        return _NO_CHANGES
-
-    def call(self, arguments: Mapping[str, Any], context: ms.Context) -> str:
-        raise PermissionError(_NO_CHANGES)
+    async def call(self, arguments: Mapping[str, Any], context: ms.Context) -> str:
+        return await _changing.run_command(arguments["command"], context)
 
 
 def _schema(required: Sequence[str], **types: str) -> dict[str, Any]:
@@ -56,25 +65,29 @@ def _schema(required: Sequence[str], **types: str) -> dict[str, Any]:
 
 # Every request carries these descriptions, so they are short.
 BUILT_IN: Mapping[str, Tool] = {
-    "read_file": _Reader(
+    "read_file": _FileTool(
         "Read a text file in the workspace, from start_line (default 1).",
         _schema(["path"], path="string", start_line="integer"),
         _reading.read_file,
     ),
-    "list_files": _Reader(
+    "list_files": _FileTool(
         "List the files in the workspace, or under its folder at path.",
         _schema([], path="string"),
         _reading.list_files,
     ),
-    "search_files": _Reader(
+    "search_files": _FileTool(
         "Find lines that contain query (plain text, any letter case) in the workspace, "
         "or under path.",
         _schema(["query"], query="string", path="string"),
         _reading.search_files,
     ),
-    "write_file": _Changer(
-        "Write a file.", _schema(["path", "content"], path="string", content="string")
+    "write_file": _FileChanger(
+        "Write a file.",
+        _schema(["path", "content"], path="string", content="string"),
+        _changing.write_file,
     ),
-    "delete_file": _Changer("Delete a file.", _schema(["path"], path="string")),
-    "run_command": _Changer("Run a shell command.", _schema(["command"], command="string")),
+    "delete_file": _FileChanger(
+        "Delete a file.", _schema(["path"], path="string"), _changing.delete_file
+    ),
+    "run_command": _CommandTool("Run a shell command.", _schema(["command"], command="string")),
 }

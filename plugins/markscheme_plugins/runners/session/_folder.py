@@ -2,25 +2,19 @@
 
 import errno
 import os
-import stat
-import unicodedata
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import attrs
 
 import markscheme as ms
 
+from ..._plumbing import beneath
+from ..._plumbing.beneath import OffLimits
+from ..._plumbing.hidden import Hidden
+
 MOST_BYTES = 1_000_000
-_LONGEST_PATH = 4096
-# At any depth, since a repository can hold other repositories and workspaces.
-_HIDDEN_NAMES = ("/.git/", "/.agents/evals/")
-
-
-class OffLimits(Exception):
-    """A path that the agent may not reach. The text says why."""
 
 
 @attrs.frozen
@@ -28,30 +22,21 @@ class Folder:
     """`root` without what holds the expected answers: suites, their history and past runs."""
 
     root: Path
-    _hidden: Sequence[str]
+    _hidden: Hidden
     _mask: Callable[[str], str]
 
     @classmethod
     def of(cls, root: Path, context: ms.Context) -> "Folder":
-        suites = root / ".agents" / "evals"
-        hidden = [suites, root / ".git", context.kernel.home]
-        if context.suite and context.suite.path:
-            hidden += [context.suite.path, context.suite.metadata.get("cases_file", suites)]
-        with suppress(OSError):
-            hidden += filter(Path.is_symlink, suites.iterdir())
-        real = (Path(os.path.realpath(path)) for path in hidden)
-        inside = [_comparable(path, root) for path in real if path.is_relative_to(root)]
-        return cls(root, inside, context.kernel.mask)
+        return cls(root, Hidden.of(root, context), context.kernel.mask)
 
     def locate(self, path: str) -> Path:
         """Return where `path` really leads. Raises `OffLimits`, or `OSError` if that is nowhere."""
-        if (
-            "\0" in path
-            or len(path) > _LONGEST_PATH
-            or path.encode(errors="replace").decode() != path
-        ):
-            raise OSError(errno.EINVAL, "Not a valid path")
+        beneath.require_valid(path)
         return self._resolve(self.root / path)
+
+    def place(self, path: str) -> Path:
+        """Return where `path` leads, whether or not anything is there yet."""
+        return self._allow(beneath.resolve(self.root, path))
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -60,9 +45,10 @@ class Folder:
         """Yield all that is visible under `top`, nearest first. Links to folders aren't entered."""
         waiting = deque([top])
         while waiting:
+            folder = waiting.popleft()
             try:
-                entries = sorted((folder := waiting.popleft()).iterdir())
-            except OSError:
+                entries = [folder / name for name in sorted(beneath.names_in(self.root, folder))]
+            except (OffLimits, OSError):
                 if folder == top:
                     raise
                 continue
@@ -77,13 +63,8 @@ class Folder:
 
     def text(self, path: Path) -> tuple[str, bool]:
         """Return the start of a text file, unmasked, and whether that is all of it."""
-        mode = path.stat().st_mode
-        if stat.S_ISDIR(mode):
-            raise OSError(errno.EISDIR, "This is a folder, not a file")
-        if not stat.S_ISREG(mode):  # opening a pipe or a device can block for ever
-            raise OSError(errno.EINVAL, "Not a regular file")
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+        real = self._resolve(path) if path.is_symlink() else path
+        data = beneath.read(self.root, real, MOST_BYTES + 1)
         if b"\0" in data:
             raise OSError(errno.EINVAL, "This is a binary file, not UTF-8 text")
         if not (whole := len(data) <= MOST_BYTES):
@@ -101,15 +82,6 @@ class Folder:
         return self._allow(Path(os.path.realpath(path, strict=True)))
 
     def _allow(self, real: Path) -> Path:
-        if not real.is_relative_to(self.root):
-            raise OffLimits("That is outside the workspace.")
-        name = _comparable(real, self.root)
-        if any(part in name for part in _HIDDEN_NAMES) or name.startswith(tuple(self._hidden)):
+        if self._hidden.covers(beneath.require_inside(self.root, real)):
             raise OffLimits("That is hidden from an agent under test.")
         return real
-
-
-def _comparable(path: Path, root: Path) -> str:
-    """Some file systems take any letter case, and either spelling of an accent, for one name."""
-    name = "/".join(["", *path.relative_to(root).parts, ""])
-    return unicodedata.normalize("NFC", name).casefold()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from ..._plumbing.beneath import OffLimits
 from ._folder import MOST_BYTES, Folder
 
 _MOST_LISTED = 500
@@ -48,7 +49,7 @@ def search_files(folder: Folder, query: str, path: str = ".") -> str:
             break
         try:
             text, whole = folder.text(entry)
-        except OSError:
+        except (OffLimits, OSError):
             if entry == top:
                 raise
             continue

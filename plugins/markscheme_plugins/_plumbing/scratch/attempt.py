@@ -1,0 +1,44 @@
+"""The copy as tools and scorers see it: a folder, and a way to run commands there."""
+
+import asyncio
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from ..process import Receiver, run_process
+from . import ScratchSettings
+
+
+class CutShort(Exception):
+    """A command that has no exit status. A model may be told why, so it is never translated."""
+
+
+@attrs.frozen
+class Scratch:
+    """`confine` turns a command line into one that runs in the sandbox."""
+
+    root: Path
+    _confine: Callable[[Sequence[str]], Sequence[str]]
+    _env: Mapping[str, str]
+    _settings: ScratchSettings
+
+    async def run(self, command: str, on_output: Receiver) -> int:
+        """Run a shell command in the sandbox, and return its exit status."""
+        seconds, most_bytes = self._settings.command_seconds, self._settings.output_bytes
+        size = 0
+
+        def receive(chunk: bytes) -> None:
+            nonlocal size
+            on_output(chunk)
+            if (size := size + len(chunk)) > most_bytes:
+                raise CutShort(f"printed over {most_bytes} bytes (see scratch.output_bytes)")
+
+        # As the UTF-8 that it was written in, whatever the locale.
+        argv = self._confine(["bash", "-c", "--", os.fsdecode(command.encode(errors="replace"))])
+        try:
+            async with asyncio.timeout(seconds):
+                return await run_process(argv, on_stdout=receive, cwd=self.root, env=self._env)
+        except TimeoutError:
+            raise CutShort(f"timed out after {seconds:g} s (see scratch.command_seconds)") from None

@@ -1,0 +1,53 @@
+"""Scratch copies, and the sandboxes in which commands run there."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pluggy
+
+import markscheme as ms
+
+from ..._plumbing.scratch import ScratchSettings
+from ._bubblewrap import Bubblewrap
+from ._contract import Confinement, NoSandbox, Sandbox
+from ._guard import Guard
+from ._keeping import Keeper
+
+__all__ = ["Confinement", "Sandbox"]
+
+
+class _Hooks:
+    @staticmethod
+    @ms.hookspec
+    def markscheme_sandboxes(kernel: ms.Kernel) -> Mapping[str, Sandbox] | None:
+        """Ways to confine a command to a scratch copy. `sandbox = "NAME"` chooses one."""
+
+
+@ms.hookimpl
+def markscheme_addhooks(pluginmanager: pluggy.PluginManager) -> None:
+    pluginmanager.add_hookspecs(_Hooks)
+
+
+@ms.hookimpl
+def markscheme_settings() -> dict[str, type]:
+    return {"sandbox": str, "scratch": ScratchSettings}
+
+
+@ms.hookimpl
+def markscheme_sandboxes() -> dict[str, Sandbox]:
+    return {"bubblewrap": Bubblewrap(), "none": NoSandbox()}
+
+
+@ms.hookimpl
+def markscheme_policies() -> dict[str, Any]:
+    return {"scratch": Guard()}
+
+
+@ms.hookimpl
+def markscheme_filters() -> dict[str, Any]:
+    return {"scratch": Guard()}
+
+
+@ms.hookimpl
+def markscheme_recorders(kernel: ms.Kernel) -> dict[str, Keeper]:
+    return {"scratch": Keeper(kernel)}

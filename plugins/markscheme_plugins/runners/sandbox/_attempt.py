@@ -1,0 +1,135 @@
+"""One attempt in a copy: make it, let the runner work, note the diff, and remove it."""
+
+import threading
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+from markscheme.protocols import Send
+
+from ..._plumbing import beneath
+from ..._plumbing.process import Tail, describe_exit
+from ..._plumbing.scratch import ScratchSettings, slot_of
+from ..._plumbing.scratch.attempt import CutShort, Scratch
+from ._contents import Contents
+from ._diff import Baseline
+from ._keeping import keep, keeper_of
+from ._surroundings import Surroundings
+from ._temporary import TemporaryFolder
+
+
+async def ready(context: ms.Context) -> tuple[Contents, Surroundings]:
+    """List the workspace and try the sandbox, once for a run."""
+
+    async def look() -> tuple[Contents, Surroundings]:
+        contents = await context.call(Contents.of, context)
+        return contents, await Surroundings.tried(context, contents.answers)
+
+    # Outside a run, one context may serve several suites.
+    suite = context.suite and (context.suite.name, context.suite.path, tuple(context.suite.allow))
+    return await context.once((Contents, suite), look)
+
+
+@asynccontextmanager
+async def attempt_in_copy(
+    start: Callable[[], AbstractAsyncContextManager[Send]],
+    agent: ms.Agent,
+    case: ms.Case,
+    context: ms.Context,
+) -> AsyncIterator[Send]:
+    contents, surroundings = await ready(context)
+    slot, keeper = await slot_of(context), await keeper_of(context)
+    folder, handed_over = TemporaryFolder(), False
+    try:
+        scratch = slot.scratch = surroundings.around(folder.path)
+        await _fill(scratch, contents, case, context)
+        # With room for what `setup` and the agent add.
+        most_files = 2 * ScratchSettings.of(context.kernel).max_files + 10_000
+        baseline = await context.call(Baseline, scratch.root, most_files)
+        changes = _Changes(baseline, {"scratch": str(folder.path)} if keeper else {}, context)
+        try:
+            async with start() as send:
+                yield partial(changes.answer, send)
+        except ms.AttemptError as error:
+            if changes.unreported:
+                unfinished = await changes.added_to(error.answer or ms.Answer(""))
+                if error.answer or unfinished.metadata["diff"]:
+                    error.answer = unfinished
+            raise
+        if keeper:
+            keeper.hold(folder)
+            handed_over = True
+    except Exception:
+        if keeper:
+            handed_over = True
+            await keep(folder, case.id, agent.name, context.kernel)
+        raise
+    finally:
+        if not handed_over and not await folder.remove():
+            context.notify(_("The copy at {path} could not be removed.").format(path=folder.path))
+
+
+@attrs.define
+class _Changes:
+    """Puts the diff on each answer, before any scorer has run in the copy."""
+
+    _baseline: Baseline
+    _metadata: Mapping[str, str]
+    _context: ms.Context
+    unreported: bool = False
+
+    async def answer(self, send: Send, prompt: str) -> ms.Answer:
+        self.unreported = True
+        answer = await self.added_to(ms.Answer.of(await self._context.call(send, prompt)))
+        self.unreported = False
+        return answer
+
+    async def added_to(self, answer: ms.Answer) -> ms.Answer:
+        diff = await self._context.call(self._baseline.diff, self._context.kernel.mask)
+        return attrs.evolve(answer, metadata={**answer.metadata, **self._metadata, "diff": diff})
+
+
+async def _fill(scratch: Scratch, contents: Contents, case: ms.Case, context: ms.Context) -> None:
+    abandoned = threading.Event()
+    try:
+        await context.call(contents.copy_to, scratch.root, abandoned)
+    finally:
+        abandoned.set()  # a cancel doesn't stop a thread
+    if files := case.metadata.get("files"):
+        await context.call(_add_files, scratch.root, files, context.kernel)
+    if setup := case.metadata.get("setup"):
+        await _set_up(scratch, setup, context.kernel)
+
+
+def _add_files(root: Path, files: object, kernel: ms.Kernel) -> None:
+    if not isinstance(files, Mapping) or not all(
+        isinstance(part, str) for pair in files.items() for part in pair
+    ):
+        raise ms.AttemptError("config", _("The case's files must map each path to text."))
+    for path, text in files.items():
+        try:
+            beneath.write(root, beneath.resolve(root, path), text.encode(errors="replace"))
+        except (beneath.OffLimits, OSError) as error:
+            reason = error.strerror if isinstance(error, OSError) else _("It is outside the copy")
+            message = _("The case's file '{path}' can't be written. {reason}.")
+            shown = excerpt(kernel.mask(path))
+            raise ms.AttemptError("setup", message.format(path=shown, reason=reason)) from None
+
+
+async def _set_up(scratch: Scratch, command: object, kernel: ms.Kernel) -> None:
+    if not isinstance(command, str) or "\0" in command:
+        raise ms.AttemptError("config", _("The case's setup must be one shell command, as text."))
+    output = Tail()
+    try:
+        if not (status := await scratch.run(command, output)):
+            return
+        how = describe_exit(status)
+    except CutShort as error:
+        how = str(error)
+    message = _("The case's setup failed: {how}.").format(how=how)
+    raise ms.AttemptError("setup", f"{message}\n{output.text(kernel)}".rstrip())

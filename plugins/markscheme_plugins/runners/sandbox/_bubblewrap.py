@@ -1,0 +1,61 @@
+"""The default sandbox. It starts from an empty root, so what isn't named here isn't there."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ._contract import Confinement
+
+_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+# Not all of /etc, where root could read passwords and keys.
+_IN_ETC = (
+    *("alternatives", "ld.so.*", "passwd", "group", "localtime", "os-release", "mime.types"),
+    *("hosts", "resolv.conf", "nsswitch.conf", "protocols", "services", "fonts", "java*"),
+    *("ssl/certs", "ssl/openssl.cnf", "ca-certificates", "pki/ca-trust", "pki/tls/certs"),
+    *("crypto-policies", "python3*"),
+)
+
+
+class Bubblewrap:
+    def wrap(self, argv: Sequence[str], confinement: Confinement) -> Sequence[str]:
+        if not (program := shutil.which("bwrap")):
+            message = _("There is no program 'bwrap'. On Linux, install the package bubblewrap.")
+            raise ms.AttemptError("sandbox", message)
+        folder, mounts, covers = str(confinement.folder), list[str](), list[str]()
+        for path, shown in _layers(confinement):
+            if shown:
+                mounts += ["--ro-bind-try", str(path), str(path)]
+            elif path.is_dir():
+                mounts += ["--tmpfs", str(path)]
+                covers += ["--remount-ro", str(path)] * (path != Path("/tmp"))
+            else:
+                mounts += ["--ro-bind", os.devnull, str(path)]
+        # No --new-session: there is no terminal to protect, and killing the group must reach the
+        # sandbox's first process, which takes all the others with it.
+        return [
+            *(os.path.abspath(program), "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
+            *(["--share-net"] if confinement.network else []),
+            *("--tmpfs", "/tmp", *mounts, "--proc", "/proc", "--dev", "/dev"),
+            *("--bind", folder, folder, *covers, "--remount-ro", "/proc", "--remount-ro", "/"),
+            *("--setenv", "HOME", "/tmp", "--chdir", folder, "--", *argv),
+        ]
+
+
+def _layers(confinement: Confinement) -> Iterator[tuple[Path, bool]]:
+    """Yield each path that is shown, or hidden, unlike the one that holds it. Outermost first."""
+    settings = (path for pattern in _IN_ETC for path in Path("/etc").glob(pattern))
+    readable = [*map(Path, _PROGRAMS), *settings, *confinement.readable]
+    hidden = [Path(os.path.realpath(path)) for path in confinement.hidden if os.path.exists(path)]
+    wanted = dict.fromkeys(readable, True)
+    for path in readable:  # through a link, a hidden folder has a second name
+        real = Path(os.path.realpath(path))
+        wanted |= {path / it.relative_to(real): False for it in hidden if it.is_relative_to(real)}
+    for path in sorted(wanted):
+        if wanted[path] != next(
+            (wanted[outer] for outer in path.parents if outer in wanted), False
+        ):
+            yield path, wanted[path]

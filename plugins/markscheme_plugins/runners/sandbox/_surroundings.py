@@ -1,0 +1,119 @@
+"""What a command in a copy is given: the paths that it may read, and its environment."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.process import Tail, describe_exit
+from ..._plumbing.scratch import ScratchSettings
+from ..._plumbing.scratch.attempt import CutShort, Scratch
+from ._contract import Confinement, Sandbox
+from ._temporary import TemporaryFolder
+
+_PASSED_ON = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
+# Not a whole prefix, which may be the home or the workspace itself.
+_PYTHON_PARTS = ("bin", "lib", "lib64", "include", "ssl", "pyvenv.cfg")
+_MOST_LINKS = 10
+
+
+@attrs.frozen
+class Surroundings:
+    """All that the copies of one run have in common."""
+
+    _sandbox: Sandbox
+    _readable: Sequence[Path]
+    _hidden: Sequence[Path]
+    _network: bool
+    _imported: Sequence[Path]
+    _settings: ScratchSettings
+
+    @classmethod
+    async def tried(cls, context: ms.Context, answers: Sequence[Path]) -> "Surroundings":
+        """Run a real command: an installed sandbox is often forbidden, as in a container."""
+        name = context.kernel.setting("sandbox") or "bubblewrap"
+        surroundings = await context.call(cls._of, name, context, answers)
+        output = Tail()
+        async with TemporaryFolder() as folder:
+            try:
+                if not (status := await surroundings.around(folder.path).run("true", output)):
+                    return surroundings
+                reason = output.text(context.kernel) or describe_exit(status)
+            except CutShort as error:
+                reason = str(error)
+            except Exception as error:
+                reason = ms.describe_error(error)
+        message = _(
+            "The sandbox '{name}' doesn't work here: {reason}. To let commands run with your own "
+            'rights, set sandbox = "none" in the configuration.'
+        )
+        raise ms.AttemptError("sandbox", message.format(name=name, reason=reason.rstrip(".")))
+
+    @classmethod
+    def _of(cls, name: str, context: ms.Context, answers: Sequence[Path]) -> "Surroundings":
+        kernel, workspace = context.kernel, context.workspace
+        unknown = _("There is no sandbox '{name}'.").format(name=name)
+        settings = ScratchSettings.of(kernel)
+        private = (os.path.expanduser("~"), workspace, kernel.home, tempfile.gettempdir())
+        hidden = [Path(path) for path in (*private, "/tmp", "/run", *answers) if path]
+        return cls(
+            kernel.offer("sandboxes", name, unknown),
+            [*_python_paths(), *(_existing(path, workspace) for path in settings.readable)],
+            [path for path in hidden if path != Path("/")],  # the home of a user who has none
+            context.suite is not None and "network" in context.suite.allow,
+            list(_imported_from(workspace)) if workspace else [],
+            settings,
+        )
+
+    def around(self, root: Path) -> Scratch:
+        confinement = Confinement(
+            folder=root, readable=self._readable, hidden=self._hidden, network=self._network
+        )
+        env = {
+            "PATH": os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]),
+            # Bytecode is trusted by size and second, so it could outlast a quick edit.
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+        if self._imported:
+            env["PYTHONPATH"] = os.pathsep.join(str(root / path) for path in self._imported)
+        names = (*_PASSED_ON, *self._settings.env)
+        env |= {name: os.environ[name] for name in names if name in os.environ}
+        return Scratch(
+            root, lambda argv: self._sandbox.wrap(argv, confinement), env, self._settings
+        )
+
+
+def _python_paths() -> list[Path]:
+    """This Python and its packages, under each name by which a link may lead to them."""
+    prefixes, program = [Path(sys.prefix), Path(sys.base_prefix)], Path(sys.executable)
+    links: list[Path] = []
+    while program.is_symlink() and len(links) < _MOST_LINKS:
+        program = Path(os.path.normpath(program.parent / program.readlink()))
+        links.append(program.parent)
+    prefixes += [folder.parent for folder in links]
+    prefixes += [prefix.resolve() for prefix in prefixes]
+    parts = (prefix / part for prefix in dict.fromkeys(prefixes) for part in _PYTHON_PARTS)
+    return [path for path in parts if path.exists()]
+
+
+def _imported_from(workspace: Path) -> Iterator[Path]:
+    """An editable install points at the workspace, and tests must import the copy instead."""
+    installed = _python_paths()
+    for entry in filter(os.path.isabs, sys.path):
+        path = Path(entry).resolve()
+        if path.is_relative_to(workspace) and not any(map(path.is_relative_to, installed)):
+            yield path.relative_to(workspace)
+
+
+def _existing(written: str, workspace: Path | None) -> Path:
+    path = Path(os.path.abspath((workspace or Path()) / os.path.expanduser(written)))
+    if not path.exists():
+        message = _("scratch.readable names {path}, which doesn't exist.")
+        raise ms.AttemptError("config", message.format(path=written))
+    return path

@@ -1,0 +1,104 @@
+import attrs
+import pytest
+
+import markscheme as ms
+from markscheme.testing import score_answer
+from support.scratch import Coder, needs_bubblewrap, scratch_suite, shell
+
+pytestmark = needs_bubblewrap
+
+EACH = [ms.Check("command", {"run": "true"}), ms.Check("file", {"path": "a"})]
+
+
+def graded(workspace, scorer, options, agent="true", negate=False, **config):
+    suite = scratch_suite(ms.Check(scorer, options, negate=negate))
+    return Coder(shell(agent)).attempt(workspace, suite, **config)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "reason"),
+    [
+        ({"run": "test -f made"}, "pass", ""),
+        ({"run": "echo broken; exit 2"}, "fail", "exit 2\nbroken"),
+        ({"run": "cat made", "expect": 'output-contains:"42"'}, "pass", ""),
+        ({"run": "cat made", "expect": "output-matches:/^4$/"}, "fail", "does not match"),
+        ({"run": "true", "expect": "output-matches:/^$/"}, "fail", "empty output"),
+        ({"run": "python -m pytest || true"}, "fail", "0 tests executed"),
+    ],
+)
+def test_command(workspace, options, status, reason):
+    result = graded(workspace, "command", options, "echo 42 > made")
+    assert result.status == status and reason in result.reason
+
+
+def test_a_command_that_never_ends_misses(workspace):
+    options = {"run": "echo 42; sleep 60", "expect": 'output-contains:"42"'}
+    result = graded(workspace, "command", options, scratch={"command_seconds": 1})
+    assert result.status == "fail" and "timed out" in result.reason
+
+
+def test_the_grader_and_setup_are_in_the_sandbox(workspace):
+    hidden = f"test ! -e {workspace.write('a', 'x')}"
+    suite = scratch_suite(ms.Check("command", {"run": hidden}), setup=hidden)
+    assert Coder().attempt(workspace, suite).status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ({}, "pass"),
+        ({"exists": False}, "fail"),
+        ({"path": "b"}, "fail"),
+        ({"path": "b", "contains": "one"}, "fail"),
+        ({"path": "a/b", "exists": False}, "pass"),
+        ({"contains": "one\ntwo", "matches": "(?m)^two$", "equals": "one\ntwo"}, "pass"),
+        ({"contains": "One"}, "fail"),
+        ({"equals": ""}, "fail"),
+        ({"contains": "one", "matches": "three"}, "fail"),
+    ],
+)
+def test_file(workspace, options, status):
+    workspace.write("a", b"\xef\xbb\xbfone\r\ntwo\r\n")
+    assert graded(workspace, "file", {"path": "a", **options}).status == status
+
+
+@pytest.mark.parametrize("agent", ["ln -s {outside} a", "mkfifo a", "ln -s a a"])
+@pytest.mark.parametrize("negate", [False, True])
+def test_what_cannot_be_read_in_the_copy_never_passes(workspace, tmp_path, agent, negate):
+    (outside := tmp_path / "outside").write_text("private")
+    options = {"path": "a", "contains": "priv"}
+    result = graded(workspace, "file", options, agent.format(outside=outside), negate)
+    assert result.status == "error" and "private" not in result.reason
+
+
+@pytest.mark.parametrize(
+    ("scorer", "options"),
+    [
+        ("command", {}),
+        ("command", {"run": " "}),
+        ("command", {"run": "true", "expect": "exit-1"}),
+        *(("file", {"path": path}) for path in ("", ".", "/a", "a/../../b")),
+        ("file", {"path": "a", "contains": ""}),
+        ("file", {"path": "a", "matches": "x*"}),
+        ("file", {"path": "a", "matches": "("}),
+        ("file", {"path": "a", "exists": False, "equals": ""}),
+    ],
+)
+def test_options_that_cannot_work_are_problems(scorer, options):
+    (problem,) = ms.Kernel().check(scratch_suite(ms.Check(scorer, options)))
+    assert scorer in problem.message
+
+
+@pytest.mark.parametrize("check", EACH)
+def test_a_suite_without_scratch_is_refused_before_any_call(workspace, check):
+    coder = Coder()
+    with pytest.raises(ms.MarkschemeError, match="scratch: true") as raised:
+        coder.attempt(workspace, attrs.evolve(scratch_suite(check), settings={}))
+    assert (raised.value.code, coder.requests) == (ms.EVAL_NOT_RUNNABLE, [])
+
+
+@pytest.mark.parametrize("check", EACH)
+def test_a_stored_answer_is_an_error_that_says_why(workspace, check):
+    run = workspace.kernel().run(scratch_suite(check), answers=lambda job: [ms.Answer("done")])
+    for result in (run.results[0], score_answer(check, "done")):
+        assert result.status == "error" and "stored answer" in result.reason
