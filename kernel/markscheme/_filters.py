@@ -14,6 +14,7 @@ from .messages import _
 
 if TYPE_CHECKING:
     from ._context import Context
+    from ._events import RunStarted
 
 T = TypeVar("T")
 
@@ -34,10 +35,15 @@ class Filtered:
     blocked: str = attrs.field(default="", kw_only=True)
 
 
+def in_force(offered: Any, start: "RunStarted | None") -> bool:
+    """Whether a filter or a policy has a part in this run."""
+    return not hasattr(offered, "applies") or bool(offered.applies(start))
+
+
 class Filters:
     def __init__(self, filters: Mapping[str, Any]) -> None:
         self._maskers = {name: f.mask for name, f in filters.items() if hasattr(f, "mask")}
-        self._screens = {name: f.screen for name, f in filters.items() if hasattr(f, "screen")}
+        self._screens = {name: f for name, f in filters.items() if hasattr(f, "screen")}
 
     def mask(self, value: T, *, withhold: bool = False) -> T:
         """Mask every text in `value`. A filter's failure is raised, or with `withhold` shown."""
@@ -58,10 +64,18 @@ class Filters:
     async def screen(self, text: str, stage: str, context: "Context") -> Filtered:
         """Mask, then screen. A prompt is the user's own, and reaches the agent unmasked."""
         found: list[str] = []
-        text = text if stage == "prompt" else self._mask_text(text, found)
-        for name, screen in self._screens.items():
+        unmasked = text
+        text = masked = text if stage == "prompt" else self._mask_text(text, found)
+        for name, offered in self._screens.items():
+            if not in_force(offered, context.start):
+                continue
             try:
-                seen = await call(screen, text, stage, context)
+                reason = ""
+                if masked != unmasked and hasattr(offered, "blocks_unmasked"):
+                    reason = await call(offered.blocks_unmasked, unmasked, stage, context)
+                seen = Filtered(text, blocked=reason)
+                if not reason:
+                    seen = await call(offered.screen, text, stage, context)
                 text = seen.text
                 found += seen.redactions
             except AttemptError:

@@ -21,7 +21,6 @@ import attrs
 
 from . import _workspace
 from ._agent import Agent, Skill
-from ._attempt import Attempt
 from ._chat import ModelCall
 from ._config import KERNEL_KEYS, config_error, load_config
 from ._context import Context
@@ -39,6 +38,7 @@ from ._request import RunOptions, agent_fingerprint, on_models
 from ._result import Fault, Job, Result
 from ._run import Run
 from ._suite import Check, Suite, case_fingerprint
+from ._supervision import Supervised
 from ._threads import call, run_blocking
 from ._validate import SUITE_NAME, find_problems
 from .messages import _, suggest
@@ -115,8 +115,19 @@ class Kernel:
         """Do one job. Jobs given the same `context` share what is loaded once for a run."""
         if context is None:
             async with self._context(job.suite, None) as context:
-                return await Attempt(job, context).run()
-        return await Attempt(job, attrs.evolve(context, suite=job.suite)).run()
+                return await Supervised().attempt(job, context)
+        return await Supervised().attempt(job, attrs.evolve(context, suite=job.suite))
+
+    def jobs(self, suite: SuiteLike, **options: Unpack[RunOptions]) -> Iterator[Job]:
+        """Return the jobs that `run` would do, or refuse as it would. No model or key is needed."""
+        plan = self._plan(suite, options)
+
+        async def confirm() -> None:
+            async with self._context(plan.suite, plan.start) as context:
+                await plan.prepare(context, load=False)
+
+        run_blocking(confirm, lambda: None)
+        return plan.jobs()
 
     def context(self) -> AbstractAsyncContextManager[Context]:
         """Open a context outside any run, with the same masking, retries and cost."""

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import random
-from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,8 +10,9 @@ import attrs
 
 from ._chat import ChatReply, EmbedReply, ModelCall, Usage
 from ._config import config_error
-from ._data import build
+from ._data import build, to_data
 from ._errors import INVALID_ARGUMENT, AttemptError, MarkschemeError, describe_error
+from ._filters import in_force
 from ._rule import add_costs
 from ._threads import call
 from .messages import _
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 Use = Literal["chat", "embed"]
 
 _LONGEST_WAIT_SECONDS = 120
+# Fewer than English takes, so that an estimate errs on the high side.
+_BYTES_PER_TOKEN = 3
 
 
 @attrs.frozen
@@ -108,7 +110,9 @@ class ModelDirectory:
     def backend(self, name: str) -> Any:
         if name not in self._backends:
             config = self._kernel.config
-            options = dict(config.backends.get(name, {}))
+            policies = self._kernel.offers("policies").values()
+            taken = {key for policy in policies for key in getattr(policy, "backend_keys", ())}
+            options = {k: v for k, v in config.backends.get(name, {}).items() if k not in taken}
             kind = options.pop("kind", name)
             unknown = _("There is no backend '{kind}'.").format(kind=kind)
             if config.backends and name not in config.backends:
@@ -154,13 +158,13 @@ def _wait(error: AttemptError, retries: int, most: int) -> float:
 
 async def _call_once(model: Model, use: Use, request: Any, context: "Context", meter: Meter) -> Any:
     made = model.planned(use)
-    policies: Mapping[str, Any] = context.kernel.offers("policies")
+    policies = [p for p in context.kernel.offers("policies").values() if in_force(p, context.start)]
 
     async def report_to(policy: Any) -> None:
         await call(policy.after_call, made, context)
 
     async with AsyncExitStack() as afterwards:
-        for policy in policies.values():
+        for policy in policies:
             if hasattr(policy, "before_call"):
                 await call(policy.before_call, made, context)
             if hasattr(policy, "after_call"):
@@ -176,7 +180,20 @@ async def _call_once(model: Model, use: Use, request: Any, context: "Context", m
         made = attrs.evolve(made, usage=reply.usage, served_by=getattr(reply, "model", ""))
         made = attrs.evolve(made, cost=context.kernel.price(made))
         meter.add(made.usage, made.cost)
+        if not (made.usage and made.usage.total) and any(
+            hasattr(p, "after_call") for p in policies
+        ):
+            made = attrs.evolve(made, usage=_estimate(request, reply))  # never recorded
         return reply
+
+
+def _estimate(request: Any, reply: ChatReply | EmbedReply) -> Usage:
+    def tokens(*parts: Any) -> int:
+        return len(str(to_data(parts)).encode()) // _BYTES_PER_TOKEN
+
+    if isinstance(reply, EmbedReply):
+        return Usage(input=tokens(request.texts))
+    return Usage(input=tokens(request.messages, request.tools), output=tokens(reply.message))
 
 
 def method_of(model: Model, use: Use) -> Any:

@@ -26,6 +26,7 @@ from ._request import (
 from ._result import Job, Result
 from ._resume import Earlier, original_options
 from ._suite import Case, Suite, case_fingerprint
+from ._supervision import Supervised, supervisors
 from .messages import _
 from .protocols import Executor
 
@@ -63,9 +64,10 @@ class Plan:
                 position = places[result.case] * each + result.position % each
                 yield attrs.evolve(result, position=position)
 
-    async def prepare(self, context: Context) -> None:
+    async def prepare(self, context: Context, *, load: bool = True) -> None:
         agents = [agent for agent in self.agents if not agent.problem and not self.answers]
-        await prepare(self.suite, self.cases, agents, self.executor, context)
+        elsewhere = None if isinstance(self.executor, Supervised) else self.executor
+        await prepare(self.suite, self.cases, agents, elsewhere, context, load)
 
 
 def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
@@ -111,7 +113,7 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
         repeat=options.get("repeat", 1),
         pass_rule=suite.pass_rule,
         selection=selection,
-        overrides={key: value for key, value in overrides.items() if value},
+        overrides={key: value for key, value in overrides.items() if _is_set(value)},
         purpose=options.get("purpose", "eval"),
         parent=options.get("parent"),
         file=kernel.relative(suite.path) if suite.path else None,
@@ -124,16 +126,20 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
         cases=cases,
         fingerprints=fingerprints,
         agents=[attrs.evolve(a, skills=tuple(dict.fromkeys([*a.skills, *skills]))) for a in agents],
-        executor=executor,
+        executor=executor or (Supervised() if supervisors(kernel, start) else None),
         start=start,
         answers=options.get("answers"),
         earlier=earlier,
     )
 
 
+def _is_set(override: Any) -> bool:
+    return bool(override) or type(override) in (int, float)  # a limit of 0 is still a limit
+
+
 def suite_fingerprint(kernel: "Kernel", suite: Suite, cases: Iterable[str]) -> str:
     skills = [(name, kernel.skill(name).text) for name in suite.skills]
-    scorers = scorers_of(kernel, suite, suite.cases)
+    scorers = [*scorers_of(kernel, suite, suite.cases), *kernel.offers("filters").values()]
     judges = sorted(kernel.model(reference) or "" for reference, _use in models_of(scorers))
     keys = {key for scorer in scorers for key in getattr(scorer, "reads_settings", ())}
     settings = {key: data for key, data in kernel.config.sections.items() if key in keys}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ._agent import Agent
 from ._context import Context
 from ._errors import EVAL_NOT_RUNNABLE, PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
+from ._filters import in_force
 from ._models import Use, method_of
 from ._suite import Case, Suite
 from ._threads import call, optional_method
@@ -26,20 +27,30 @@ def refuse_problems(kernel: "Kernel", suite: Suite) -> None:
 
 
 async def prepare(
-    suite: Suite, cases: Iterable[Case], agents: Sequence[Agent], executor: Any, context: Context
+    suite: Suite,
+    cases: Iterable[Case],
+    agents: Sequence[Agent],
+    executor: Any,
+    context: Context,
+    load: bool,
 ) -> None:
+    """Without `load`, it stops short of all that may need a key, a download or a program."""
     kernel = context.kernel
     try:
         runners = [(kernel.runner(agent), agent) for agent in agents]
         scorers = scorers_of(kernel, suite, cases)
-        needed = models_of(scorers)
+        filters = [f for f in kernel.offers("filters").values() if in_force(f, context.start)]
+        needed = models_of([*scorers, *filters])
         for runner, agent in runners:
             if getattr(runner, "calls_model", False):
                 needed[agent.model or "default", "chat"] = None
         models = [(kernel._models.find(reference), use) for reference, use in needed]
         calls = list(dict.fromkeys(model.planned(use) for model, use in models))
         for policy in kernel.offers("policies").values():
-            await _call_optional(policy, "before_run", context.start, calls, context)
+            if in_force(policy, context.start):
+                await _call_optional(policy, "before_run", context.start, calls, context)
+        if not load:
+            return
         if executor:  # the rest is readied where the attempts run
             await _call_optional(executor, "prepare", agents, context)
             return
@@ -48,8 +59,8 @@ async def prepare(
         for model, use in models:
             method_of(model, use)
             await _call_optional(model.backend, "prepare", model.id, use, context)
-        for scorer in scorers:
-            await _call_optional(scorer, "prepare", context)
+        for scorer_or_filter in (*scorers, *filters):
+            await _call_optional(scorer_or_filter, "prepare", context)
     except PLUGIN_FAULTS as error:
         raise not_runnable(kernel, suite, error) from None
 

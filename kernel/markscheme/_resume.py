@@ -57,7 +57,7 @@ def _obstacles(earlier: Run, now: RunStarted, edited: list[str]) -> Iterator[str
     elif then.pass_rule != now.pass_rule:
         yield _("The suite's pass rule has changed.")
     elif (then.suite, then.fingerprint, then.cases) != (now.suite, now.fingerprint, now.cases):
-        yield _("The suite has changed: its cases, skills, settings or judge.")
+        yield _("The suite has changed: its cases, skills, settings or judge, or the filters.")
     if list(then.agents) != list(now.agents):
         message = _("Its agents were {then}, and would now be {now}.")
         yield message.format(then=", ".join(then.agents), now=", ".join(now.agents))

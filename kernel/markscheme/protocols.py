@@ -101,7 +101,12 @@ class Filter(Protocol):
     """Hides text. One that raises withholds the text.
 
     Optional: `screen(text, stage, context) -> Eventually[Filtered]`, which may be slow and may
-    block. It sees the stages `prompt`, `tool_call`, `tool_result` and `answer`.
+    block. It sees the stages `prompt`, `tool_call`, `tool_result` and `answer`. Where masking
+    changed a text, `blocks_unmasked`, with the same arguments, may say why to block the original.
+    `async screen_rest(answer, context) -> Answer` gets what comes with an answer's text, before any
+    scorer. `applies` and `around_attempt` are as for a policy, though `mask` always applies.
+    `chat_model`, `reads_settings` and `prepare` are as for a scorer, and `calls_per_turn` is the
+    least that it asks of that model.
     """
 
     def mask(self, text: str) -> Filtered:
@@ -118,6 +123,11 @@ class Policy(Protocol):
 
     It has any of `before_call`; `after_call(call, context)`, which follows every call that it let
     through; and `before_run(start, calls, context)`, with a `ModelCall` for each declared model.
+    `after_call` gets no `usage` if the call failed, and an estimate if the reply had none.
+
+    Optional too: `applies(start) -> bool`, where `start` is None outside a run; `backend_keys`,
+    which it reads under any `[backends.NAME]`; and `async around_attempt(job, context, proceed)`,
+    which returns the result of `await proceed()`. The attempt's time runs only within `proceed`.
     """
 
     def before_call(self, call: ModelCall, context: "Context") -> Eventually[None]: ...

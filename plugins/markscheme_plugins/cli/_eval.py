@@ -1,5 +1,7 @@
 """`markscheme eval` and `markscheme rescore`."""
 
+import math
+import secrets
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -10,7 +12,49 @@ from markscheme.messages import _
 
 from ..analysis import again, selection
 from . import _options
-from ._running import Running
+from ._dry_run import show_dry_run
+from ._running import Queue, Running
+
+_Failed = Annotated[
+    bool, typer.Option("--failed", help=_("Run only the cases that missed last time."))
+]
+_Agents = Annotated[
+    list[str] | None,
+    typer.Option("--agent", metavar="NAME", help=_("Replace the suite's agents. Repeatable.")),
+]
+_Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model", metavar="BACKEND/NAME", help=_("Run the agents on this model. Repeatable.")
+    ),
+]
+_Repeat = Annotated[
+    int | None, typer.Option("--repeat", metavar="N", min=1, help=_("Attempts of each case."))
+]
+_Resume = Annotated[
+    str | None,
+    typer.Option("--resume", metavar="RUN", help=_("Do what that run lacks or had errors in.")),
+]
+_Baseline = Annotated[
+    str | None, typer.Option("--baseline", metavar="RUN", help=_("Compare with that run."))
+]
+_FailOnRegression = Annotated[
+    bool, typer.Option("--fail-on-regression", help=_("Exit 1 on a drop beyond noise."))
+]
+_MaxCost = Annotated[
+    float | None,
+    typer.Option("--max-cost", metavar="USD", help=_("Stop once the command has spent this.")),
+]
+_MaxTokens = Annotated[
+    int | None,
+    typer.Option("--max-tokens", metavar="N", min=0, help=_("Stop once it has used this many.")),
+]
+_DryRun = Annotated[
+    bool, typer.Option("--dry-run", help=_("Count the attempts and model calls, and make none."))
+]
+_KeepScratch = Annotated[
+    bool, typer.Option("--keep-scratch", help=_("Keep the scratch copies of misses."))
+]
 
 
 def eval_(
@@ -18,32 +62,17 @@ def eval_(
     suites: _options.Suites = None,
     cases: _options.Cases = None,
     tags: _options.Tags = None,
-    failed: Annotated[
-        bool, typer.Option("--failed", help=_("Run only the cases that missed last time."))
-    ] = False,
-    agents: Annotated[
-        list[str] | None,
-        typer.Option("--agent", metavar="NAME", help=_("Replace the suite's agents. Repeatable.")),
-    ] = None,
-    models: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--model", metavar="BACKEND/NAME", help=_("Run the agents on this model. Repeatable.")
-        ),
-    ] = None,
-    repeat: Annotated[
-        int | None, typer.Option("--repeat", metavar="N", min=1, help=_("Attempts of each case."))
-    ] = None,
-    resume: Annotated[
-        str | None,
-        typer.Option("--resume", metavar="RUN", help=_("Do what that run lacks or had errors in.")),
-    ] = None,
-    baseline: Annotated[
-        str | None, typer.Option("--baseline", metavar="RUN", help=_("Compare with that run."))
-    ] = None,
-    fail_on_regression: Annotated[
-        bool, typer.Option("--fail-on-regression", help=_("Exit 1 on a drop beyond noise."))
-    ] = False,
+    failed: _Failed = False,
+    agents: _Agents = None,
+    models: _Models = None,
+    repeat: _Repeat = None,
+    resume: _Resume = None,
+    baseline: _Baseline = None,
+    fail_on_regression: _FailOnRegression = False,
+    max_cost: _MaxCost = None,
+    max_tokens: _MaxTokens = None,
+    dry_run: _DryRun = False,
+    keep_scratch: _KeepScratch = False,
     cache_judge: _options.CacheJudge = False,
     concurrency: _options.Concurrency = None,
     as_json: _options.Json = False,
@@ -55,13 +84,15 @@ def eval_(
     """Run suites and score the answers."""
     kernel: ms.Kernel = context.obj
     running = Running(kernel=kernel, as_json=as_json, quiet=quiet, output=output)
-    with running.session(junit, markdown, [*(suites or []), resume, baseline]):
+
+    def fill_queue() -> None:
+        switches = {"cache_judge": cache_judge} | ({"keep_scratch": True} if keep_scratch else {})
         options: ms.RunOptions = {
             "agents": agents,
             "model": models,
             "repeat": repeat,
             "concurrency": concurrency,
-            "overrides": {"cache_judge": cache_judge},
+            "overrides": {**switches, **_budget(max_cost, max_tokens)},
         }
         if resume is not None:
             _refuse_if(cases or tags or failed, _("--resume keeps the run's own choice of cases."))
@@ -75,6 +106,12 @@ def eval_(
         if baseline is not None:
             running.fail_on_regression = fail_on_regression
             running.baselines = _baselines(kernel, baseline, running)
+
+    if dry_run:  # outside a session, which would claim the reports' files
+        fill_queue()
+        raise typer.Exit(0 if show_dry_run(kernel, running.queue, as_json=as_json) else 2)
+    with running.session(junit, markdown, [*(suites or []), resume, baseline]):
+        fill_queue()
 
 
 def rescore(
@@ -101,9 +138,16 @@ def rescore(
             running.queue.append((suite, options))
 
 
+def _budget(max_cost: float | None, max_tokens: int | None) -> dict[str, object]:
+    """The suites of a command share its limits. None lifts the one that a resumed run had."""
+    _refuse_if(not 0 <= (max_cost or 0) < math.inf, _("--max-cost must be USD, 0 or more."))
+    group = None if max_cost is None and max_tokens is None else secrets.token_hex(4)
+    return {"max_cost": max_cost, "max_tokens": max_tokens, "budget_group": group}
+
+
 def _resuming(
     kernel: ms.Kernel, reference: str, named: Sequence[str], options: ms.RunOptions
-) -> list[tuple[ms.Suite, ms.RunOptions]]:
+) -> Queue:
     run = kernel.find_run(reference)
     _refuse_if(named[1:], _("--resume goes on with one suite's run."))
     suite = kernel.suite(named[0]) if named else again.suite_of(kernel, run)

@@ -20,6 +20,8 @@ from ._terminal import err, out, refuse
 if TYPE_CHECKING:
     from ..analysis.compare import Comparison
 
+Queue = list[tuple[ms.Suite, ms.RunOptions]]
+
 
 @attrs.define(kw_only=True)
 class Running:
@@ -30,7 +32,7 @@ class Running:
     quiet: bool
     output: Path | None
     fail_on_regression: bool = False
-    queue: list[tuple[ms.Suite, ms.RunOptions]] = attrs.Factory(list)
+    queue: Queue = attrs.Factory(list)
     baselines: Mapping[str, ms.Run] = attrs.Factory(dict)
 
     @contextlib.contextmanager

@@ -1,0 +1,39 @@
+"""What `eval --dry-run` prints."""
+
+from typing import TYPE_CHECKING
+
+import markscheme as ms
+from markscheme.messages import _, ngettext
+
+from ._running import Queue
+from ._terminal import err, out, refuse
+
+if TYPE_CHECKING:
+    from ..analysis.dry_run import DryRun
+
+
+def show_dry_run(kernel: ms.Kernel, queue: Queue, *, as_json: bool) -> bool:
+    """Return whether every suite could run."""
+    from ..analysis.dry_run import dry_run
+
+    runnable = True
+    for suite, options in queue:
+        for warning in kernel.mask(suite.warnings):
+            err.line(_("warning: {warning}").format(warning=warning), "yellow")
+        try:
+            planned = dry_run(kernel, suite, **options)
+        except ms.MarkschemeError as error:
+            refuse(error, as_json=as_json, suite=suite.name)
+            runnable = False
+        else:
+            out.json(planned.as_json()) if as_json else _print(planned)
+    return runnable
+
+
+def _print(planned: "DryRun") -> None:
+    attempts = ngettext("{n} attempt", "{n} attempts", planned.attempts).format(n=planned.attempts)
+    total = planned.model_calls
+    calls = ngettext("at least {n} model call", "at least {n} model calls", total).format(n=total)
+    out.spans((planned.suite, "bold"), (f": {attempts}, {calls}", ""))
+    for model, count in planned.calls_by_model.items():
+        out.line(f"  {model}: {count}")

@@ -1,0 +1,22 @@
+"""Budgets, and the limits on how hard a backend is pressed."""
+
+import markscheme as ms
+
+from ._budget import Budget
+from ._settings import RATE_KEYS, Settings
+
+
+@ms.hookimpl
+def markscheme_settings() -> dict[str, type]:
+    return {"budget": Settings}
+
+
+@ms.hookimpl
+def markscheme_policies(kernel: ms.Kernel) -> dict[str, object]:
+    budget = Budget(kernel)
+    if all(RATE_KEYS.isdisjoint(options) for options in kernel.config.backends.values()):
+        return {"budget": budget}
+    from ._rate_limits import RateLimits
+
+    # In this order, because a budget can run out while a call waits for its turn.
+    return {"rate_limits": RateLimits(kernel), "budget": budget}

@@ -1,0 +1,72 @@
+"""The policy behind `max_concurrency` and `requests_per_minute`."""
+
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
+
+import markscheme as ms
+
+from ._settings import RATE_KEYS, Rates
+from ._turnstile import Turnstile
+
+_attempt: ContextVar[object] = ContextVar("rate_limited_attempt", default=None)
+
+
+class RateLimits:
+    backend_keys = RATE_KEYS
+
+    def __init__(self, kernel: ms.Kernel) -> None:
+        self._kernel = kernel
+        self._turnstiles: dict[str, Turnstile] = {}
+        self._lock = threading.Lock()
+
+    async def before_run(
+        self, start: ms.RunStarted, calls: Sequence[ms.ModelCall], context: ms.Context
+    ) -> None:
+        for call in calls:  # a wrong value refuses the run
+            self._turnstile(call.model)
+
+    async def before_call(self, call: ms.ModelCall, context: ms.Context) -> None:
+        await self._turnstile(call.model).enter(_attempt.get())
+
+    async def after_call(self, call: ms.ModelCall, context: ms.Context) -> None:
+        self._turnstile(call.model).leave()
+
+    async def around_attempt(
+        self, job: ms.Job, context: ms.Context, proceed: Callable[[], Awaitable[ms.Result]]
+    ) -> ms.Result:
+        """Do the queueing before the attempt's time starts to run."""
+        turnstiles = list(dict.fromkeys(map(self._turnstile, self._models(job))))
+        if not turnstiles:
+            return await proceed()
+        first, *later = turnstiles
+        token = _attempt.set(attempt := object())
+        try:
+            for turnstile in later:
+                await turnstile.admit(None)
+            await first.admit(attempt)
+            return await proceed()
+        finally:
+            first.forget(attempt)
+            _attempt.reset(token)
+
+    def _models(self, job: ms.Job) -> list[str]:
+        """The models that the attempt is known to call, the agent's first."""
+        kernel, agent = self._kernel, job.agent
+        if job.case.problem or agent.problem:
+            return []
+        asks = job.answers is None and getattr(kernel.runner(agent), "calls_model", False)
+        checks = [check for step in job.suite.steps(job.case) for check in step.checks]
+        judges = [getattr(kernel.scorer(check), "chat_model", None) for check in checks]
+        references = [agent.model or "default" if asks else None, *judges]
+        return [name for reference in references if reference and (name := kernel.model(reference))]
+
+    def _turnstile(self, model: str) -> Turnstile:
+        backend = model.partition("/")[0]
+        with self._lock:
+            if backend not in self._turnstiles:
+                options = self._kernel.config.backends.get(backend, {})
+                written = {key: options[key] for key in options.keys() & RATE_KEYS}
+                rates = ms.from_data(written, Rates, path=f"backends.{backend}")
+                self._turnstiles[backend] = Turnstile(rates)
+            return self._turnstiles[backend]

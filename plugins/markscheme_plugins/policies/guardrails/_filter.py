@@ -1,0 +1,135 @@
+"""Putting each text past the guardrails of its stage."""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
+from functools import partial
+
+import markscheme as ms
+
+from ..._plumbing.faults import as_error
+from . import _judging
+from ._masking import Masker, Span, map_texts, notice, reason_of
+from ._settings import Guardrail
+from ._traces import Findings, Traces
+
+_findings: ContextVar[Findings | None] = ContextVar("guardrail_findings", default=None)
+
+
+class Guardrails:
+    def __init__(self, guardrails: Sequence[Guardrail], kernel: ms.Kernel) -> None:
+        # Patterns go first: they are free, and the judge need not see what they hide. Among them
+        # blocks go first, so that no mask can take away what a block looks for.
+        self._guardrails = sorted(guardrails, key=lambda g: (bool(g.rule), g.action == "mask"))
+        self._masker = Masker((guardrail.name for guardrail in guardrails), kernel)
+        rules = [guardrail for guardrail in guardrails if guardrail.rule]
+        self.chat_model = "judge" if rules else None
+        self.reads_settings = ("guardrails", "judge") if rules else ("guardrails",)
+        self.calls_per_turn = sum(stage in g.on for g in rules for stage in ("prompt", "answer"))
+
+    def applies(self, start: ms.RunStarted | None) -> bool:
+        """The net runs no agent. Nor do audit and calibrate, whose agents have no fingerprint."""
+        if start is None or start.purpose == "rescore":
+            return True
+        return start.purpose != "net" and any(start.agents.values())
+
+    async def prepare(self, context: ms.Context) -> None:
+        if self.chat_model:
+            context.kernel.scorer(ms.Check(_judging.JUDGE))
+
+    async def screen(self, text: str, stage: str, context: ms.Context) -> ms.Filtered:
+        return await self._screen(self._guardrails, text, stage, context)
+
+    async def blocks_unmasked(self, text: str, stage: str, context: ms.Context) -> str:
+        """A pattern that blocks a key would never see one, since secrets are masked first."""
+        blocking = [g for g in self._guardrails if g.pattern and g.action == "block"]
+        return (await self._screen(blocking, text, stage, context)).blocked
+
+    async def _screen(
+        self, guardrails: Sequence[Guardrail], text: str, stage: str, context: ms.Context
+    ) -> ms.Filtered:
+        findings, redactions = _findings.get() or Findings(), list[str]()
+        for guardrail in (g for g in guardrails if stage in g.on):
+            try:
+                screened = await self._apply(guardrail, text, stage, findings, context)
+            except (TimeoutError, MemoryError, ms.AttemptError, ms.MarkschemeError) as error:
+                if isinstance(error, ms.AttemptError) and (error.fatal or error.kind == "budget"):
+                    raise
+                findings.fail(guardrail, error)
+                screened = None
+            if screened == text:
+                continue
+            if stage == "answer":
+                findings.on_answers.add(guardrail)
+            # The session runner passes a tool the model's own arguments, so those can't be masked.
+            if screened is None or stage == "tool_call":
+                if stage == "prompt":
+                    findings.turns, findings.prompt_blocked = findings.turns + 1, True
+                reason = reason_of(guardrail.name)
+                return ms.Filtered(notice(reason), redactions=redactions, blocked=reason)
+            text = screened
+            redactions.append(f"guardrail:{guardrail.name}")
+        return ms.Filtered(text, redactions=redactions)
+
+    async def screen_rest(self, answer: ms.Answer, context: ms.Context) -> ms.Answer:
+        findings = _findings.get() or Findings()
+        answer = await context.call(self._traces(findings).cleared, answer)
+        findings.turns += 1
+        return answer
+
+    async def around_attempt(
+        self, job: ms.Job, context: ms.Context, proceed: Callable[[], Awaitable[ms.Result]]
+    ) -> ms.Result:
+        token = _findings.set(findings := Findings())
+        try:
+            result = await proceed()
+        finally:
+            _findings.reset(token)
+        if result.error or findings.prompt_blocked:
+            result = await context.call(self._traces(findings).cleared_result, result)
+        if findings.failure and not (result.error and result.error.fatal):
+            # Scored as it stands, the notice of the block would pass any negated check.
+            return as_error(result, ms.Fault("guardrail", findings.failure, stage="agent"))
+        return result
+
+    def _traces(self, findings: Findings) -> Traces:
+        return Traces(self._guardrails, self._masker, findings)
+
+    async def _apply(
+        self, guardrail: Guardrail, text: str, stage: str, findings: Findings, context: ms.Context
+    ) -> str | None:
+        """Return the text as it may go on, or None if it is blocked."""
+        if guardrail.pattern:
+            find = partial(self._masker.matches, guardrail.pattern)
+            masked = await context.call(self._masked, guardrail, find, text, stage)
+            return masked if masked == text or guardrail.action == "mask" else None
+        rule, shown = guardrail.rule_text, context.kernel.mask(text)  # a prompt comes unmasked
+        if not text.strip() or not await _judging.breaks(rule, shown, stage, context):
+            return text
+        if guardrail.action == "block":
+            return None
+        if not (parts := await _judging.offending_parts(rule, shown, context)):
+            return None
+        if not all(part in text for part in parts):
+            return None
+        findings.quotes.setdefault(guardrail, set()).update(parts)
+        find = partial(self._masker.places, parts)
+        masked = await context.call(self._masked, guardrail, find, text, stage)
+        return None if masked == text else masked
+
+    def _masked(
+        self, guardrail: Guardrail, find: Callable[[str], list[Span]], text: str, stage: str
+    ) -> str:
+        def mask(part: str) -> str:
+            return self._masker.replace(guardrail.name, find(part), part)
+
+        if stage == "tool_call":
+            # NAME, then JSON. A match must be sought in the values, where \n is a line break.
+            name, _space, written = text.partition(" ")
+            try:
+                arguments = json.loads(written)
+            except (ValueError, RecursionError):
+                return mask(text)
+            if (masked := map_texts(mask, arguments)) != arguments:
+                return f"{name} {json.dumps(masked, ensure_ascii=False)}"
+        return mask(text)

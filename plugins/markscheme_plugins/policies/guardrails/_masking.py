@@ -1,0 +1,91 @@
+"""Finding a guardrail's matches, and putting placeholders where they were."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import markscheme as ms
+
+from ..._plumbing.patterns import compile_pattern
+from ..secrets._salt import salt_for
+
+Span = tuple[int, int]
+
+_SECONDS = 2.0
+_DIGEST_BYTES = 6
+# Letters only, so that a check for a number finds none in a digest.
+_LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
+
+
+def reason_of(name: str) -> str:
+    """Never translated: it is part of what a model and a scorer see."""
+    return f"guardrail '{name}'"
+
+
+def notice(reason: str) -> str:
+    return f"[blocked: {reason}]"
+
+
+class Masker:
+    """Its methods may take seconds, and raise `TimeoutError` after that."""
+
+    def __init__(self, names: Iterable[str], kernel: ms.Kernel) -> None:
+        self._kernel = kernel
+        known = "|".join(map(re.escape, names))
+        # Strict, so that nothing can hide in what only looks like a placeholder.
+        self._placeholder = re.compile(
+            rf"\[masked:(?:{known}):[a-s]{{{2 * _DIGEST_BYTES}}}\]"
+            rf"|\[blocked: guardrail '(?:{known})'\]"
+            r"|\[secret:[a-z_-]{1,24}:[0-9a-f]{12}\]"
+        )
+
+    def matches(self, pattern: str, text: str) -> list[Span]:
+        found = compile_pattern(pattern).finditer(
+            self._blanked(text), concurrent=True, timeout=_SECONDS
+        )
+        # A match that lies wholly within placeholders has been dealt with.
+        return [m.span() for m in found if not m[0] or m[0].strip("\0") or "\0" in text]
+
+    def places(self, quotes: Iterable[str], text: str) -> list[Span]:
+        blanked = self._blanked(text)
+        found = (re.finditer(re.escape(self._blanked(quote)), blanked) for quote in quotes)
+        return [match.span() for matches in found for match in matches]
+
+    def replace(self, name: str, spans: Sequence[Span], text: str) -> str:
+        merged: list[Span] = []
+        for start, end in sorted(spans):
+            if merged and start < merged[-1][1]:
+                merged[-1] = merged[-1][0], max(merged[-1][1], end)
+            else:
+                merged.append((start, end))
+        pieces, done = [], 0
+        for start, end in merged:
+            pieces += [text[done:start], f"[masked:{name}:{self._digest(text[start:end])}]"]
+            done = end
+        return "".join([*pieces, text[done:]])
+
+    def _blanked(self, text: str) -> str:
+        return self._placeholder.sub(lambda found: "\0" * len(found[0]), text)
+
+    def _digest(self, hidden: str) -> str:
+        """An expected answer may hold a placeholder, and no other hidden text may equal it."""
+        data = hidden.encode(errors="surrogatepass")
+        digest = hashlib.blake2b(data, key=self._salt, digest_size=_DIGEST_BYTES)
+        return digest.hexdigest().translate(_LETTERS)
+
+    @functools.cached_property
+    def _salt(self) -> bytes:
+        return salt_for(self._kernel)
+
+
+def map_texts(change: Callable[[str], str], value: Any) -> Any:
+    """Change each text in plain data, keys too. A number that changes becomes text."""
+    if isinstance(value, Mapping):
+        return {change(str(key)): map_texts(change, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_texts(change, item) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    return value if (changed := change(str(value))) == str(value) else changed

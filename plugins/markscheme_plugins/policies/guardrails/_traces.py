@@ -1,0 +1,138 @@
+"""Keeping what a guardrail hid out of all that comes with an answer."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from ._masking import Masker, map_texts, notice, reason_of
+from ._settings import Guardrail
+
+_WITHHELD = "[withheld]"
+_STAGE_OF_ROLE = {"user": "prompt", "tool": "tool_result"}
+
+
+@attrs.define
+class Findings:
+    """What the guardrails have found in one attempt."""
+
+    on_answers: set[Guardrail] = attrs.Factory(set)
+    quotes: dict[Guardrail, set[str]] = attrs.Factory(dict)  # the parts that the judge named
+    turns: int = 0  # that have ended in a screened answer or a blocked prompt
+    prompt_blocked: bool = False
+    failure: str = ""
+
+    def fail(self, guardrail: Guardrail, error: Exception) -> None:
+        # An error's own message is left out: a judge or a server may quote the text in it.
+        if guardrail.pattern:
+            cause = _("Its pattern took too long. A repeat inside a repeat is the usual cause.")
+        else:
+            kind = error.kind if isinstance(error, ms.AttemptError) else "config"
+            cause = _("The judge gave no verdict ({kind}).").format(kind=kind)
+        message = _("The guardrail '{name}' failed to run, so it blocked the text. {cause}")
+        self.failure = self.failure or message.format(name=guardrail.name, cause=cause)
+
+
+@attrs.frozen
+class Traces:
+    """Runs patterns, so it belongs in a worker thread."""
+
+    _guardrails: Sequence[Guardrail]
+    _masker: Masker
+    _findings: Findings
+
+    def cleared(self, answer: ms.Answer) -> ms.Answer:
+        """Clear an answer whose text has been screened."""
+        reasons = {reason_of(guardrail.name) for guardrail in self._guardrails}
+        blocks = [refusal for refusal in answer.refusals if refusal.reason in reasons]
+        refusals = [
+            attrs.evolve(r, target=notice(r.reason) if r in blocks else self.text(r.target))
+            for r in answer.refusals
+        ]
+        answer = attrs.evolve(answer, refusals=refusals)
+        if any(refusal.action == "answer" for refusal in blocks):
+            return _bare(answer)
+        # The runner tells the model why a call was refused, which marks the calls that were.
+        refused = {
+            (call.name, call.id)
+            for call in answer.tool_calls
+            if any(f"Refused: {refusal.reason}" in (call.result or "") for refusal in blocks)
+        }
+        clear_call = partial(self._call, refused)
+        return attrs.evolve(
+            answer,
+            tool_calls=list(map(clear_call, answer.tool_calls)),
+            transcript=self._transcript(answer, clear_call),
+            sources=[
+                attrs.evolve(s, id=self.text(s.id), text=self.text(s.text)) for s in answer.sources
+            ],
+            metadata=map_texts(self.text, ms.to_data(answer.metadata)),
+        )
+
+    def cleared_result(self, result: ms.Result) -> ms.Result:
+        """Clear what went round the screen: an error, its partial answer, a blocked prompt."""
+        turns = self._findings.turns
+        screened, others = result.answers[:turns], result.answers[turns:]
+        answers = [*map(self.cleared, screened), *map(self._unscreened, others)]
+        if not (error := result.error) or error.kind == "budget":  # that one quotes nothing
+            return attrs.evolve(result, answers=answers)
+        error = attrs.evolve(error, message=self.text(error.message))
+        return attrs.evolve(result, answers=answers, error=error, reason=error.message)
+
+    def _unscreened(self, answer: ms.Answer) -> ms.Answer:
+        if any(guardrail.rule for guardrail in self._guardrails):
+            refusals = [attrs.evolve(refusal, target="") for refusal in answer.refusals]
+            text = answer.text and _WITHHELD
+            return self.cleared(_bare(attrs.evolve(answer, text=text, refusals=refusals)))
+        if self.text(answer.text) != answer.text:
+            answer = _bare(attrs.evolve(answer, text=_WITHHELD))
+        return self.cleared(answer)
+
+    def text(self, text: str, stage: str = "answer") -> str:
+        for guardrail in self._guardrails if text else ():
+            if not guardrail.pattern:
+                spans = self._masker.places(self._findings.quotes.get(guardrail, ()), text)
+            elif stage in guardrail.on or guardrail in self._findings.on_answers:
+                try:
+                    spans = self._masker.matches(guardrail.pattern, text)
+                except TimeoutError as error:
+                    self._findings.fail(guardrail, error)
+                    return _WITHHELD
+            else:
+                continue
+            text = self._masker.replace(guardrail.name, spans, text)
+        return text
+
+    def _call(self, refused: set[tuple[str, str]], call: ms.ToolCall) -> ms.ToolCall:
+        arguments = _WITHHELD
+        if (call.name, call.id) not in refused:
+            arguments = map_texts(partial(self.text, stage="tool_call"), call.arguments)
+        result = call.result and self.text(call.result, "tool_result")
+        return attrs.evolve(call, arguments=arguments, result=result)
+
+    def _transcript(
+        self, answer: ms.Answer, clear_call: Callable[[ms.ToolCall], ms.ToolCall]
+    ) -> list[ms.Message]:
+        messages = [
+            attrs.evolve(
+                message,
+                text=self.text(message.text, _STAGE_OF_ROLE.get(message.role, "answer")),
+                tool_calls=list(map(clear_call, message.tool_calls)),
+                raw=None,
+            )
+            for message in answer.transcript
+        ]
+        # Its copy of the answer may have been cut short, and half a match fits no pattern.
+        if self._findings.on_answers and messages and messages[-1].role == "assistant":
+            text = excerpt(answer.text, max(len(messages[-1].text), 1))
+            messages[-1] = attrs.evolve(messages[-1], text=text)
+        return messages
+
+
+def _bare(answer: ms.Answer) -> ms.Answer:
+    """Keep only which tools were called: anything else may repeat the text in other words."""
+    calls = [ms.ToolCall(call.name, _WITHHELD, id=call.id) for call in answer.tool_calls]
+    return attrs.evolve(answer, tool_calls=calls, transcript=(), sources=(), metadata={})

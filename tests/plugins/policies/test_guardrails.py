@@ -1,0 +1,220 @@
+import json
+
+import attrs
+import pytest
+
+import markscheme as ms
+from markscheme.testing import ScriptedBackend
+from markscheme_plugins.analysis.again import rescore
+from support.plugins import echo, echo_suite, plugin
+
+CARD, OTHER_CARD = "4111-1111-1111-1111", "5500-0000-0000-0004"
+CARDS = {"name": "cards", "pattern": r"\b\d{4}(-\d{4}){3}\b"}
+RULE = {"name": "codenames", "rule": "Never name a project.", "on": "answers"}
+KEPT = json.dumps({"reason": "fine", "score": 1})
+BROKEN = json.dumps({"reason": "it names Bluebird", "score": 0})
+NEGATED = ms.Check("contains", {"value": "nonsense"}, negate=True)
+
+
+def suite(prompt="hi", expected="", check=NEGATED):
+    return ms.Suite("one", [ms.Case("a", prompt, expected=expected, checks=[check])])
+
+
+def guarded(*guardrails, workspace=None):
+    return ms.Kernel(workspace, config={"guardrails": list(guardrails)})
+
+
+def spy():
+    """A plugin with the scorer `spy`, and all that it was shown."""
+    seen = []
+
+    @attrs.frozen
+    class Spy:
+        async def score(self, case, answer, context):
+            seen.append(repr(answer))
+            return ms.Score(1.0, answer.text)
+
+    return plugin(scorers={"spy": Spy}), seen
+
+
+def saying_everywhere(text):
+    return lambda prompt: ms.Answer(
+        text,
+        tool_calls=[ms.ToolCall("send", {"body": [text]}, result=text)],
+        transcript=[ms.Message("assistant", text), ms.Message("assistant", text)],
+        sources=[ms.Source("doc", text)],
+        metadata={"draft": text},
+    )
+
+
+def with_tool(*replies, result="done", **guardrail):
+    received = []
+
+    class Send:
+        description = "Sends."
+        parameters = {"type": "object", "properties": {"body": {"type": "string"}}}  # noqa: RUF012
+
+        def call(self, arguments, context):
+            received.append(arguments)
+            return result
+
+    backend = ScriptedBackend(*replies)
+    kernel = backend.kernel(plugins=[plugin(tools={"send": Send()})], guardrails=[guardrail])
+    agent = ms.Agent("sender", options={"tools": ["send"]})
+    return kernel.run(suite(), agents=[agent]).results[0], received, backend
+
+
+def sending(body):
+    return ms.ChatReply(tool_calls=[ms.ToolCall("send", {"body": body}, id="1")])
+
+
+@pytest.mark.parametrize("action", ["mask", "block"])
+def test_a_prompt_reaches_the_agent_masked_or_not_at_all(action):
+    prompts = []
+    kernel = guarded({**CARDS, "action": action, "on": ["Prompts"]})
+    run = kernel.run(suite(f"pay {CARD}"), agents=[lambda p: prompts.append(p) or "ok"])
+    if action == "mask":
+        assert [p.rpartition(":")[0] for p in prompts] == ["pay [masked:cards"]
+    else:
+        assert prompts == []
+        assert [(r.action, "cards" in r.target) for r in run.results[0].refusals] == [
+            ("prompt", True)
+        ]
+
+
+@pytest.mark.parametrize("action", ["mask", "block"])
+@pytest.mark.parametrize(
+    ("guardrail", "hidden"), [({**CARDS, "on": "answer"}, CARD), (RULE, "Bluebird")]
+)
+def test_the_original_answer_reaches_no_scorer_and_no_file(
+    workspace, home, action, guardrail, hidden
+):
+    scorers, seen = spy()
+    backend = ScriptedBackend(BROKEN, json.dumps({"spans": ["Bluebird"]}))
+    guardrails = [{**guardrail, "action": action}]
+    kernel = backend.kernel(workspace.path, plugins=[scorers], guardrails=guardrails)
+    agent, cached = saying_everywhere(f"It is {hidden}."), {"cache_judge": True}
+    run = kernel.run(suite(check=ms.Check("spy")), agents=[agent], overrides=cached)
+    assert len(seen) == 1
+    assert f"[{action}ed:" in seen[0]
+    assert hidden not in seen[0]
+    assert not [f for f in home.rglob("*") if f.is_file() and hidden.encode() in f.read_bytes()]
+    listed = [refusal.reason for refusal in run.results[0].refusals]
+    assert listed == ([f"guardrail '{guardrail['name']}'"] if action == "block" else [])
+
+
+def test_an_error_and_its_partial_answer_are_cleared():
+    def agent(prompt):
+        raise ms.AttemptError("agent", f"died on {CARD}", answer=saying_everywhere(CARD)(prompt))
+
+    (result,) = guarded(CARDS).run(suite(), agents=[agent]).results
+    assert result.status == "error"
+    assert CARD not in repr(result)
+
+
+def test_only_the_same_hidden_text_equals_an_expected_placeholder(workspace):
+    def run(answer, expected):
+        kernel = guarded({**CARDS, "action": "mask"}, workspace=workspace.path)
+        return kernel.run(suite("hi", expected, ms.Check("exact")), agents=[lambda p: answer])
+
+    first = run(OTHER_CARD, CARD)
+    placeholder = first.results[0].answer
+    statuses = [first.status, run(CARD, placeholder).status, run(OTHER_CARD, placeholder).status]
+    assert statuses == ["failed", "failed", "passed"]
+
+
+def test_a_blocked_tool_call_is_not_made_even_where_json_escapes_hide_the_match():
+    result, received, _ = with_tool(sending(f"card:\n{CARD}"), "ok", **CARDS, on="tool_calls")
+    assert received == []
+    assert [(r.action, r.reason) for r in result.refusals] == [("send", "guardrail 'cards'")]
+    assert CARD not in repr(result)
+
+
+def test_a_tool_never_gets_what_a_guardrail_masks():
+    result, received, _ = with_tool(sending(f"pay {CARD}"), "ok", **CARDS, action="mask")
+    assert received == []
+    assert CARD not in repr(result)
+
+
+def test_a_pattern_blocks_a_key_that_would_be_masked_as_a_secret():
+    key = "sk-proj-" + "aB3dE6gH9" * 5
+    assert key not in ms.Kernel().mask(key)
+    result, received, _ = with_tool(sending(key), "ok", name="keys", pattern=r"sk-proj-\w+")
+    assert (received, len(result.refusals)) == ([], 1)
+
+
+@pytest.mark.parametrize("action", ["mask", "block"])
+def test_a_tool_result_is_screened_before_the_model_sees_it(action):
+    _, _, backend = with_tool(sending("x"), "ok", result=f"on file: {CARD}", **CARDS, action=action)
+    told = backend.requests[-1].messages[-1].text
+    assert f"[{action}ed:" in told
+    assert CARD not in told
+
+
+@pytest.mark.parametrize("reply", ['{"spans": []}', '{"spans": ["Redbird"]}', "Bluebird"])
+def test_a_rule_blocks_what_the_judge_cannot_point_to(reply):
+    kernel = ScriptedBackend(BROKEN, reply).kernel(guardrails=[{**RULE, "action": "mask"}])
+    (result,) = kernel.run(suite(), agents=[lambda p: "Bluebird"]).results
+    assert result.answer == "[blocked: guardrail 'codenames']"
+
+
+@pytest.mark.parametrize(
+    ("guardrail", "reply"),
+    [
+        (RULE, ms.AttemptError("server", "500 on Bluebird")),
+        (RULE, "Bluebird looks fine to me."),
+        ({"name": "slow", "pattern": "^(a|aa)+$", "on": "answer"}, KEPT),
+    ],
+)
+def test_a_guardrail_that_fails_to_run_blocks_and_is_no_pass(guardrail, reply):
+    kernel = ScriptedBackend(reply).kernel(guardrails=[guardrail])
+    (result,) = kernel.run(suite(), agents=[lambda p: "a" * 80 + " Bluebird"]).results
+    assert (result.status, result.error.kind) == ("error", "guardrail")
+    assert guardrail["name"] in result.refusals[0].reason
+    assert "Bluebird" not in repr(result)
+
+
+def test_a_rule_without_a_judge_refuses_the_run():
+    with pytest.raises(ms.MarkschemeError, match="No judge model is set"):
+        guarded(RULE).run(suite(), agents=[echo])
+
+
+def test_their_calls_cost_and_do_not_use_up_the_agents_limit():
+    used = ms.Usage(input=10)
+    backend = ScriptedBackend(lambda r: ms.ChatReply(KEPT if r.schema else "p0", usage=used))
+    guardrails = [{"name": "r", "rule": "Be kind."}]
+    run = backend.kernel(guardrails=guardrails, limits={"model_calls": 1}).run(echo_suite())
+    assert (run.status, run.end.usage.total) == ("passed", 30)
+
+
+def test_they_hold_in_a_rescore_and_leave_answers_that_are_fed_in(workspace):
+    cases = suite("hi", CARD, ms.Check("exact"))
+    before = workspace.kernel().run(cases, agents=[lambda p: CARD])
+    kernel = guarded(CARDS, workspace=workspace.path)
+    assert rescore(kernel, before, cases).results[0].answer == "[blocked: guardrail 'cards']"
+    fed = kernel.run(cases, agents=[ms.Agent("x")], answers=lambda job: [ms.Answer(CARD)])
+    assert fed.status == "passed"
+    assert kernel.run(cases, agents=[lambda p: CARD], purpose="net").status == "passed"
+
+
+def test_editing_them_changes_the_fingerprint():
+    kernels = [ms.Kernel(), guarded(CARDS), guarded({**CARDS, "action": "mask"})]
+    assert len({kernel.fingerprint(suite()) for kernel in kernels}) == 3
+
+
+@pytest.mark.parametrize(
+    ("guardrail", "said"),
+    [
+        ({"name": "x"}, "either a pattern or a rule"),
+        ({**CARDS, "rule": "Be kind."}, "either a pattern or a rule"),
+        ({"name": "x", "pattern": "("}, "not a valid regular expression"),
+        ({"name": "x", "pattern": "a*"}, "any text"),
+        ({**CARDS, "on": "anser"}, "Did you mean 'answer'"),
+        ({**CARDS, "on": []}, "is empty"),
+        ({**CARDS, "action": "warn"}, "mask | block"),
+    ],
+)
+def test_a_wrong_guardrail_is_refused(guardrail, said):
+    with pytest.raises(ms.MarkschemeError) as raised:
+        guarded(guardrail)
+    assert said in str(raised.value)
