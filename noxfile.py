@@ -110,7 +110,6 @@ def llama_server(session: nox.Session) -> str:
 
 
 def conda(session: nox.Session) -> str:
-    for name in ("micromamba", "mamba", "conda"):
-        if found := shutil.which(name):
-            return found
-    session.error("The tests need llama.cpp. Put llama-server or micromamba on PATH.")
+    if not (found := shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")):
+        session.error("The tests need llama.cpp. Put llama-server or micromamba on PATH.")
+    return found

@@ -31,6 +31,13 @@ def test_command(workspace, options, status, reason):
     assert result.status == status and reason in result.reason
 
 
+def test_the_projects_own_tests_run_under_pytest(workspace):
+    workspace.write("test_a.py", "def test_made():\n    open('made')\n")
+    options = {"run": "pytest", "expect": 'output-contains:"1 passed"'}
+    result = graded(workspace, "command", options, "touch made")
+    assert result.status == "pass", result.reason
+
+
 def test_a_command_that_never_ends_misses(workspace):
     options = {"run": "echo 42; sleep 60", "expect": 'output-contains:"42"'}
     result = graded(workspace, "command", options, scratch={"command_seconds": 1})

@@ -1,5 +1,6 @@
 """The default sandbox. It starts from an empty root, so what isn't named here isn't there."""
 
+import functools
 import os
 import shutil
 from collections.abc import Iterator, Sequence
@@ -45,10 +46,15 @@ class Bubblewrap:
         ]
 
 
+@functools.cache
+def _system_paths() -> Sequence[Path]:
+    settings = (path for pattern in _IN_ETC for path in Path("/etc").glob(pattern))
+    return (*map(Path, _PROGRAMS), *settings)
+
+
 def _layers(confinement: Confinement) -> Iterator[tuple[Path, bool]]:
     """Yield each path that is shown, or hidden, unlike the one that holds it. Outermost first."""
-    settings = (path for pattern in _IN_ETC for path in Path("/etc").glob(pattern))
-    readable = [*map(Path, _PROGRAMS), *settings, *confinement.readable]
+    readable = [*_system_paths(), *confinement.readable]
     hidden = [Path(os.path.realpath(path)) for path in confinement.hidden if os.path.exists(path)]
     wanted = dict.fromkeys(readable, True)
     for path in readable:  # through a link, a hidden folder has a second name

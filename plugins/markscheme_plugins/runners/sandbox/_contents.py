@@ -73,8 +73,9 @@ class Contents:
         elif stat.S_ISREG(mode):
             shutil.copy2(source, target)
         elif stat.S_ISLNK(mode):
-            # Always relative, or a link to the workspace's own file would lead back to it.
-            if (real := Path(os.path.realpath(source))).is_relative_to(self._root):
+            real = Path(os.path.realpath(source))
+            if real.is_relative_to(self._root):
+                # Always relative, or a link to the workspace's own file would lead back to it.
                 target.symlink_to(os.path.relpath(real, source.parent))
         return stat.S_ISDIR(mode)
 

@@ -1,6 +1,7 @@
 """What a command in a copy is given: the paths that it may read, and its environment."""
 
 import os
+import site
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -62,9 +63,12 @@ class Surroundings:
         settings = ScratchSettings.of(kernel)
         private = (os.path.expanduser("~"), workspace, kernel.home, tempfile.gettempdir())
         hidden = [Path(path) for path in (*private, "/tmp", "/run", *answers) if path]
+        editable = list(_editable_elsewhere(workspace))
+        hidden += [folder / name for folder in editable for name in (".git", ".env")]
+        listed = [_existing(path, workspace) for path in settings.readable]
         return cls(
             kernel.offer("sandboxes", name, unknown),
-            [*_python_paths(), *(_existing(path, workspace) for path in settings.readable)],
+            [*_python_paths(), *editable, *listed],
             [path for path in hidden if path != Path("/")],  # the home of a user who has none
             context.suite is not None and "network" in context.suite.allow,
             list(_imported_from(workspace)) if workspace else [],
@@ -100,6 +104,16 @@ def _python_paths() -> list[Path]:
     prefixes += [prefix.resolve() for prefix in prefixes]
     parts = (prefix / part for prefix in dict.fromkeys(prefixes) for part in _PYTHON_PARTS)
     return [path for path in parts if path.exists()]
+
+
+def _editable_elsewhere(workspace: Path | None) -> Iterator[Path]:
+    """The folders of other editable installs. pytest won't start without one that is its plugin."""
+    files = (file for folder in site.getsitepackages() for file in Path(folder).glob("*.pth"))
+    lines = {line.strip() for file in files for line in os.fsdecode(file.read_bytes()).split("\n")}
+    for path in map(Path, filter(os.path.isabs, lines.intersection(sys.path))):
+        real = path.resolve()
+        if not (workspace and (real.is_relative_to(workspace) or workspace.is_relative_to(real))):
+            yield path
 
 
 def _imported_from(workspace: Path) -> Iterator[Path]:
