@@ -6,6 +6,8 @@ from hypothesis import settings
 from support.server import ScriptedServer
 from support.workspace import Workspace
 
+# Some tests import torch themselves, and its idle threads would starve the other workers.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

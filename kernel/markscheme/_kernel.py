@@ -38,7 +38,7 @@ from ._request import RunOptions, agent_fingerprint, on_models
 from ._result import Fault, Job, Result
 from ._run import Run
 from ._suite import Check, Suite, case_fingerprint
-from ._supervision import Supervised
+from ._supervision import SupervisedAttempt
 from ._threads import call, run_blocking
 from ._validate import SUITE_NAME, find_problems
 from .messages import _, suggest
@@ -115,8 +115,8 @@ class Kernel:
         """Do one job. Jobs given the same `context` share what is loaded once for a run."""
         if context is None:
             async with self._context(job.suite, None) as context:
-                return await Supervised().attempt(job, context)
-        return await Supervised().attempt(job, attrs.evolve(context, suite=job.suite))
+                return await SupervisedAttempt(job, context).run()
+        return await SupervisedAttempt(job, attrs.evolve(context, suite=job.suite)).run()
 
     def jobs(self, suite: SuiteLike, **options: Unpack[RunOptions]) -> Iterator[Job]:
         """Return the jobs that `run` would do, or refuse as it would. No model or key is needed."""

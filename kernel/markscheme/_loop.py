@@ -18,6 +18,7 @@ from ._request import RunOptions
 from ._result import Fault, Job, Result
 from ._resume import Earlier
 from ._rule import Tally
+from ._supervision import SupervisedAttempt
 from ._threads import call
 from .messages import _
 
@@ -117,7 +118,7 @@ class RunLoop:
             self._publishing.remove(task)
 
     async def _attempt(self, job: Job, context: Context) -> Result:
-        attempt = self._unrecorded[job.position] = Attempt(job, context)
+        attempt = self._unrecorded[job.position] = SupervisedAttempt(job, context)
         if (executor := self._plan.executor) is None:
             return await attempt.run()
         try:

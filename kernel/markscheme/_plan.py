@@ -26,7 +26,6 @@ from ._request import (
 from ._result import Job, Result
 from ._resume import Earlier, original_options
 from ._suite import Case, Suite, case_fingerprint
-from ._supervision import Supervised, supervisors
 from .messages import _
 from .protocols import Executor
 
@@ -53,7 +52,13 @@ class Plan:
                 job = Job(
                     self.suite, case, agent, attempt=n, position=position, fingerprint=identity
                 )
-                yield attrs.evolve(job, answers=self.answers(job)) if self.answers else job
+                stored = self.answers(job) if self.answers else self._answered(job)
+                yield job if stored is None else attrs.evolve(job, answers=stored)
+
+    def _answered(self, job: Job) -> Sequence[Answer] | None:
+        key = (job.case.id, job.agent.name, job.attempt)
+        stored = self.earlier.answered.get(key) if self.earlier else None
+        return stored if stored and len(stored) == len(self.suite.steps(job.case)) else None
 
     def carried_results(self) -> Iterator[Result]:
         """What a resumed run had scored, placed in today's order of the cases."""
@@ -66,8 +71,7 @@ class Plan:
 
     async def prepare(self, context: Context, *, load: bool = True) -> None:
         agents = [agent for agent in self.agents if not agent.problem and not self.answers]
-        elsewhere = None if isinstance(self.executor, Supervised) else self.executor
-        await prepare(self.suite, self.cases, agents, elsewhere, context, load)
+        await prepare(self.suite, self.cases, agents, self.executor, context, load)
 
 
 def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
@@ -118,7 +122,10 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
         parent=options.get("parent"),
         file=kernel.relative(suite.path) if suite.path else None,
     )
-    if earlier := resumed and Earlier.of(resumed, start, fingerprints):
+    earlier = None
+    if resumed:
+        live = any(getattr(s, "needs_attempt", False) for s in scorers_of(kernel, suite, cases))
+        earlier = Earlier.of(resumed, start, fingerprints, () if live else kernel.offers("scorers"))
         began, carried = earlier.run.start, len(earlier.done)
         start = attrs.evolve(start, run=began.run, started=began.started, carried=carried)
     return Plan(
@@ -126,7 +133,7 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
         cases=cases,
         fingerprints=fingerprints,
         agents=[attrs.evolve(a, skills=tuple(dict.fromkeys([*a.skills, *skills]))) for a in agents],
-        executor=executor or (Supervised() if supervisors(kernel, start) else None),
+        executor=executor,
         start=start,
         answers=options.get("answers"),
         earlier=earlier,

@@ -28,7 +28,7 @@ def refuse_problems(kernel: "Kernel", suite: Suite) -> None:
 
 async def prepare(
     suite: Suite,
-    cases: Iterable[Case],
+    cases: Sequence[Case],
     agents: Sequence[Agent],
     executor: Any,
     context: Context,
@@ -48,6 +48,7 @@ async def prepare(
         calls = list(dict.fromkeys(model.planned(use) for model, use in models))
         for policy in kernel.offers("policies").values():
             if in_force(policy, context.start):
+                await _call_optional(policy, "check_plan", cases, agents, context)
                 await _call_optional(policy, "before_run", context.start, calls, context)
         if not load:
             return

@@ -1,10 +1,11 @@
 """Going on with a run that didn't finish."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 
+from ._answer import Answer
 from ._chat import Usage
 from ._errors import EVAL_NOT_RUNNABLE, MarkschemeError
 from ._events import RunStarted
@@ -23,27 +24,35 @@ def original_options(earlier: Run, options: Mapping[str, Any]) -> dict[str, Any]
 
 @attrs.frozen
 class Earlier:
-    """What a resumed run already has: the attempts that are done, and what its errors cost."""
+    """What a resumed run already has: the attempts that are done, and what its errors cost.
+
+    `answered` has the answers of attempts in which only a scorer broke.
+    """
 
     run: Run
     done: frozenset[Key]
     wasted: Sequence[tuple[str, Usage, float | None]]
+    answered: Mapping[Key, Sequence[Answer]]
 
     @classmethod
-    def of(cls, run: Run, now: RunStarted, cases: Mapping[str, str]) -> "Earlier":
-        """Read the run, or refuse it with the reasons."""
-        done, wasted, edited = set(), [], dict[str, None]()
+    def of(
+        cls, run: Run, now: RunStarted, cases: Mapping[str, str], scorers: Container[str]
+    ) -> "Earlier":
+        """Read the run, or refuse it with the reasons. `scorers` work from a stored answer."""
+        done, wasted, answered, edited = set(), [], {}, dict[str, None]()
         for result in run.results:
             if cases.get(result.case) != result.fingerprint:
                 edited[result.case] = None
             elif result.status == "error":
                 wasted.append((result.agent, result.usage, result.cost))
+                if result.error and result.error.stage in scorers:
+                    answered[result.case, result.agent, result.attempt] = result.answers
             else:
                 done.add((result.case, result.agent, result.attempt))
         if reasons := list(_obstacles(run, now, list(edited))):
             message = _("The run {id} can't be resumed.").format(id=run.id)
             raise MarkschemeError(EVAL_NOT_RUNNABLE, " ".join([message, *reasons]))
-        return cls(run, frozenset(done), wasted)
+        return cls(run, frozenset(done), wasted, answered)
 
 
 def _obstacles(earlier: Run, now: RunStarted, edited: list[str]) -> Iterator[str]:

@@ -19,29 +19,28 @@ if TYPE_CHECKING:
     from ._kernel import Kernel
 
 
-def supervisors(kernel: "Kernel", start: RunStarted | None) -> list[Any]:
+def _supervisors(kernel: "Kernel", start: RunStarted | None) -> list[Any]:
     """Outermost first, so that no policy sees what a filter would hide."""
     offered = (*kernel.offers("policies").values(), *kernel.offers("filters").values())
     return [one for one in offered if hasattr(one, "around_attempt") and in_force(one, start)]
 
 
-class Supervised:
-    """The executor that stays in this process."""
+class SupervisedAttempt(Attempt):
+    def __init__(self, job: Job, shared: Context) -> None:
+        super().__init__(job, shared)
+        self._shared = shared
 
-    async def attempt(self, job: Job, context: Context) -> Result:
-        attempt = _ScreenedAttempt(job, context)
-        proceed: Callable[[], Awaitable[Result]] = attempt.run
-        for supervisor in reversed(supervisors(context.kernel, context.start)):
-            proceed = partial(supervisor.around_attempt, job, context, proceed)
+    async def run(self) -> Result:
+        proceed: Callable[[], Awaitable[Result]] = self._run_now
+        for supervisor in reversed(_supervisors(self._kernel, self._shared.start)):
+            proceed = partial(supervisor.around_attempt, self._job, self._shared, proceed)
         try:
             return await proceed()
         except PLUGIN_FAULTS as error:
             # A filter that failed may have left in the answers what it was to hide.
-            return attrs.evolve(attempt.failed(error, "policy"), answers=())
+            return attrs.evolve(self.failed(error, "policy"), answers=())
 
-
-class _ScreenedAttempt(Attempt):
-    async def run(self) -> Result:
+    async def _run_now(self) -> Result:
         self._began = time.perf_counter()  # a policy may have kept it waiting
         return await super().run()
 

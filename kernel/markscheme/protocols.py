@@ -125,9 +125,10 @@ class Policy(Protocol):
     through; and `before_run(start, calls, context)`, with a `ModelCall` for each declared model.
     `after_call` gets no `usage` if the call failed, and an estimate if the reply had none.
 
-    Optional too: `applies(start) -> bool`, where `start` is None outside a run; `backend_keys`,
-    which it reads under any `[backends.NAME]`; and `async around_attempt(job, context, proceed)`,
-    which returns the result of `await proceed()`. The attempt's time runs only within `proceed`.
+    Optional too: `check_plan(cases, agents, context)`, before the run, with the agents that will
+    be asked; `applies(start) -> bool`, where `start` is None outside a run; `backend_keys`, which
+    it reads under any `[backends.NAME]`; and `async around_attempt(job, context, proceed)`, which
+    returns the result of `await proceed()`. The attempt's time runs only within `proceed`.
     """
 
     def before_call(self, call: ModelCall, context: "Context") -> Eventually[None]: ...

@@ -113,3 +113,13 @@ def test_rescoring_sees_the_stored_latency_and_secret_in_a_new_kernel(workspace)
     first = workspace.kernel().run(suite, agents=[slow])
     (result,) = rescore(workspace.kernel(), first, suite).results
     assert [score.passed for score in result.scores] == [True, False]
+
+
+def test_an_answer_is_not_paid_for_twice_when_only_the_judge_broke():
+    asked, verdict = [], '{"reason": "Same.", "score": 1}'
+    kernel = ScriptedBackend(ms.AttemptError("server", "Down."), verdict).kernel()
+    suite = ms.Suite("s", [ms.Case("a", "p", expected="p", checks=[ms.Check("judge")])])
+    agents = [lambda prompt: asked.append(prompt) or prompt]
+    first = kernel.run(suite, agents=agents)
+    resumed = kernel.run(suite, agents=agents, resume=first)
+    assert (first.status, resumed.status, asked) == ("failed", "passed", ["p"])

@@ -40,7 +40,7 @@ class Pretrained(Generic[T]):
         with _LOADING:
             if name in self._loaded:
                 return
-            with _holding_up_exit():
+            with _holding_up_exit(), _sleeping_when_idle():
                 require("local", "sentence_transformers")
             try:
                 with _without_loading_bars():
@@ -104,6 +104,18 @@ def _holding_up_exit() -> Iterator[None]:
         yield
     finally:
         done.set()
+
+
+@contextmanager
+def _sleeping_when_idle() -> Iterator[None]:
+    """torch reads this as it loads. Threads that spin are several times slower on shared cores."""
+    if ours := "OMP_WAIT_POLICY" not in os.environ:
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    try:
+        yield
+    finally:
+        if ours:
+            del os.environ["OMP_WAIT_POLICY"]
 
 
 @contextmanager

@@ -25,6 +25,7 @@ _LARGEST_PIPE_BYTES = 2**20
 # Output that goes through a helper, as with `exec > >(tee log)`, arrives just after the exit.
 _LATE_OUTPUT_SECONDS = 0.25
 _REAP_SECONDS = 1.0
+_running: set[int] = set()
 
 
 async def run_process(
@@ -53,6 +54,7 @@ async def run_process(
         env=env,
         start_new_session=True,
     )
+    _running.add(process.pid)
     pipes, exited = _Pipes(), asyncio.get_running_loop().create_future()
     try:
         threading.Thread(target=_reap, args=(process, exited), daemon=True).start()
@@ -68,9 +70,7 @@ async def run_process(
         pipes.raise_failure()
         return process.returncode
     finally:
-        # macOS answers PermissionError for a group of which only zombies are left.
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        _kill_group(process.pid)
         pipes.close()
         if not exited.done():
             await asyncio.wait([exited], timeout=_REAP_SECONDS)
@@ -81,6 +81,19 @@ def exit_of(process: "subprocess.Popen[bytes]") -> "asyncio.Future[None]":
     exited = asyncio.get_running_loop().create_future()
     threading.Thread(target=_reap, args=(process, exited), daemon=True).start()
     return exited
+
+
+def kill_running() -> None:
+    """Kill every child's group, for a program that is about to exit without unwinding."""
+    for group in list(_running):
+        _kill_group(group)
+
+
+def _kill_group(group: int) -> None:
+    _running.discard(group)
+    # macOS answers PermissionError for a group of which only zombies are left.
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
 
 
 def describe_exit(status: int) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import markscheme as ms
 from markscheme.messages import _
 
-__all__ = ["failed_cases", "only_failed", "rescore", "rescore_options", "suite_of"]
+__all__ = ["failed_options", "only_failed", "rescore", "rescore_options", "suite_of"]
 
 _OF_A_SUITE = ("eval", "rescore")
 
@@ -62,35 +62,53 @@ def rescore_options(kernel: ms.Kernel, run: ms.Run, suite: ms.Suite) -> ms.RunOp
     }
 
 
-def only_failed(
-    kernel: ms.Kernel, chosen: Sequence[tuple[ms.Suite, list[str]]], tags: Sequence[str] = ()
-) -> list[tuple[ms.Suite, list[str]]]:
-    """Narrow what `select_cases` chose to the cases that missed. Having none is refused."""
-    narrowed = []
-    for suite, ids in chosen:
-        wanted = {case.id for case in suite.select(ids, tags)}
-        failed = [case for case in failed_cases(kernel, suite) if case in wanted]
-        if failed or suite.problems:
-            narrowed.append((suite, failed))
-    if not narrowed:
-        message = _("No case missed last time, so there is nothing to run.")
-        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)
-    return narrowed
+def failed_options(kernel: ms.Kernel, suite: ms.Suite) -> ms.RunOptions | None:
+    """Return the options that rerun what missed or was an error when it was last scored, if any.
 
-
-def failed_cases(kernel: ms.Kernel, suite: ms.Suite) -> list[str]:
-    """Return the cases that missed or were errors when each was last scored, in the suite's order.
-
-    Runs are read back as far as the last whole one, so that trying one case forgets no other.
+    Runs are read back as far as the last whole one, so that trying one case forgets no other. The
+    agents, models and repeats are those of the newest run with such a case.
     """
-    missed: dict[str, bool] = {}
+    missed: dict[str, ms.RunStarted | None] = {}
     for run in kernel.runs(suite.name):
         if run.start.purpose not in _OF_A_SUITE:
             continue
-        here: dict[str, bool] = {}
+        here: dict[str, ms.RunStarted | None] = {}
         for result in run.results:
-            here[result.case] = here.get(result.case, False) or result.status != "pass"
+            here[result.case] = here.get(result.case) if result.status == "pass" else run.start
         missed = here | missed
         if not run.start.selection and len(run.results) == run.start.total:
             break
-    return [case.id for case in suite.cases if missed.get(case.id) and not case.skip]
+    found = {c.id: start for c in suite.cases if (start := missed.get(c.id)) and not c.skip}
+    if not found:
+        return None
+    newest = max(found.values(), key=lambda start: start.started)
+    asked = newest.overrides if newest.purpose == "eval" else {}
+    return {
+        "cases": list(found),
+        "agents": asked.get("agents"),
+        "model": asked.get("model"),
+        "repeat": newest.repeat,
+    }
+
+
+def only_failed(
+    kernel: ms.Kernel, queue: Sequence[tuple[ms.Suite, ms.RunOptions]]
+) -> list[tuple[ms.Suite, ms.RunOptions]]:
+    """Narrow suites with their options to the cases that missed. Having none is refused."""
+    narrowed: list[tuple[ms.Suite, ms.RunOptions]] = []
+    for suite, options in queue:
+        again = failed_options(kernel, suite) or {}
+        wanted = {c.id for c in suite.select(options.get("cases") or (), options.get("tags") or ())}
+        if cases := [case for case in again.get("cases") or () if case in wanted]:
+            given: Any = {key: value for key, value in options.items() if value is not None}
+            narrowed.append((suite, again | given | {"cases": cases}))
+        elif suite.problems:
+            narrowed.append((suite, options))
+    if narrowed:
+        return narrowed
+    message = _("No case missed last time, so there is nothing to run.")
+    for run in filter(None, (next(kernel.runs(suite.name), None) for suite, _options in queue)):
+        if len(run.results) < run.start.total:
+            hint = _("The run {id} is unfinished: see `markscheme eval --resume {id}`.")
+            message += " " + hint.format(id=run.id)
+    raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)

@@ -7,17 +7,10 @@ import typer
 import markscheme as ms
 from markscheme.messages import _
 
-from ..analysis.compare import Comparison, compare_runs
+from ..analysis.compare import compare_runs
 from . import _options
+from ._running import regression_exit_code
 from ._terminal import err, out
-
-FailOnRegression = Annotated[
-    bool,
-    typer.Option(
-        "--fail-on-regression",
-        help=_("Exit 1 on a drop beyond noise, and 2 if the runs can't be compared in full."),
-    ),
-]
 
 
 def compare(
@@ -32,7 +25,7 @@ def compare(
     after: Annotated[
         str, typer.Argument(metavar="AFTER", help=_("The later run, such as SUITE@latest."))
     ],
-    fail_on_regression: FailOnRegression = False,
+    fail_on_regression: _options.FailOnRegression = False,
     as_json: _options.Json = False,
 ) -> None:
     """Show what changed between two runs, and whether it is beyond noise."""
@@ -47,10 +40,3 @@ def compare(
             out.line(line)
     if fail_on_regression:
         raise typer.Exit(regression_exit_code(comparison))
-
-
-def regression_exit_code(comparison: Comparison) -> int:
-    """Return what `--fail-on-regression` exits with."""
-    if comparison.regression:
-        return 1
-    return 2 if comparison.inconclusive else 0

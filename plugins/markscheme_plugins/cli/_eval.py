@@ -38,9 +38,6 @@ _Resume = Annotated[
 _Baseline = Annotated[
     str | None, typer.Option("--baseline", metavar="RUN", help=_("Compare with that run."))
 ]
-_FailOnRegression = Annotated[
-    bool, typer.Option("--fail-on-regression", help=_("Exit 1 on a drop beyond noise."))
-]
 _MaxCost = Annotated[
     float | None,
     typer.Option("--max-cost", metavar="USD", help=_("Stop once the command has spent this.")),
@@ -68,7 +65,7 @@ def eval_(
     repeat: _Repeat = None,
     resume: _Resume = None,
     baseline: _Baseline = None,
-    fail_on_regression: _FailOnRegression = False,
+    fail_on_regression: _options.FailOnRegression = False,
     max_cost: _MaxCost = None,
     max_tokens: _MaxTokens = None,
     dry_run: _DryRun = False,
@@ -100,8 +97,10 @@ def eval_(
         else:
             read = selection.read_suites(kernel, suites or [])
             chosen = selection.select_cases(read, cases or [], tags or [])
-            for suite, ids in again.only_failed(kernel, chosen, tags or []) if failed else chosen:
-                running.queue.append((suite, {**options, "cases": ids or None, "tags": tags}))
+            queue: Queue = [
+                (s, {**options, "cases": ids or None, "tags": tags}) for s, ids in chosen
+            ]
+            running.queue += again.only_failed(kernel, queue) if failed else queue
         _refuse_if(fail_on_regression and not baseline, _("--fail-on-regression needs --baseline."))
         if baseline is not None:
             running.fail_on_regression = fail_on_regression

@@ -45,6 +45,13 @@ CacheJudge = Annotated[
     bool,
     typer.Option("--cache-judge", help=_("Reuse the judge's verdicts on unchanged answers.")),
 ]
+FailOnRegression = Annotated[
+    bool,
+    typer.Option(
+        "--fail-on-regression",
+        help=_("Exit 1 on a drop beyond noise, and 2 if the runs can't be compared in full."),
+    ),
+]
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", help=_("Print only misses, errors and the summary."))
 ]

@@ -18,6 +18,7 @@ from . import _terminal
 from ._reports import remove_earlier_reports
 from ._terminal import out
 
+_WORKSPACE_MARKS = ("markscheme.toml", ".agents/evals", "docs/evals")
 _REFUSALS = (ms.EVAL_GATE_FAILED, "NOTHING_TO_ROLL_BACK")
 
 
@@ -121,7 +122,7 @@ def _find_workspace(start: Path) -> Path:
         # A workspace's plugins are code, so another user's, in /tmp say, is never picked up.
         if folder != start and folder.stat().st_uid != start.stat().st_uid:
             break
-        if (folder / "markscheme.toml").is_file() or (folder / ".agents" / "evals").is_dir():
+        if any((folder / mark).exists() for mark in _WORKSPACE_MARKS):
             return folder
         if (folder / ".git").exists() or (folder / "pyproject.toml").exists():
             return folder if folder != start and _is_configured(folder) else start

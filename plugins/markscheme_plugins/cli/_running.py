@@ -1,5 +1,6 @@
 """Running suites one after another, as `eval` and `rescore` do: output, files and the exit code."""
 
+import asyncio
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -45,21 +46,21 @@ class Running:
             yield
             files = [LogFile(self.output)] if self.output else []
             with stop_on_signal() as stop:
-                held = [
+                codes = [
                     self._run(suite, {**options, "stop": stop}, files, reports)
                     for suite, options in self.queue
                 ]
         if stop.is_set():
             raise typer.Exit(INTERRUPTED)
-        raise typer.Exit(2 if reports.refused else 0 if held and all(held) else 1)
+        raise typer.Exit(max(codes, default=2))
 
     def _run(
         self, suite: ms.Suite, options: ms.RunOptions, files: Sequence[Any], reports: Reports
-    ) -> bool:
-        """Run one suite, and return whether it lets the command pass."""
+    ) -> int:
+        """Run one suite, and return the exit code that it earns."""
         if (stop := options["stop"]) and stop.is_set():
             reports.refused.append((suite.name, unfinished()))
-            return False
+            return 2
         if reports.runs and not self.as_json and not self.quiet:
             out.line()
         for warning in self.kernel.mask(suite.warnings):
@@ -71,17 +72,25 @@ class Running:
         except ms.MarkschemeError as error:
             refuse(error, as_json=self.as_json, suite=suite.name)
             reports.refused.append((suite.name, error))
-            return False
+            return 2
         reports.runs.append(run)
-        comparison = self._compare(run, reports)
+        comparison, versions = self._against_baseline(run), _against_current(self.kernel, run)
+        lines = ["", *comparison.lines()] if comparison else []
+        more: dict[str, Any] = {"comparison": comparison.as_json()} if comparison else {}
+        for name, current, found in versions:
+            heading = _("{name} against the current version, {current}:")
+            lines += ["", heading.format(name=name, current=current), *found.lines()]
+            more.setdefault("against_current", {})[name] = found.as_json()
+        reports.notes[run.id] = lines[1:]
         if self.as_json:
-            print_run_json(run, {"comparison": comparison.as_json()} if comparison else {})
+            print_run_json(run, more)
         else:
             printer.summary(run)
-            for line in ["", *comparison.lines()] if comparison else ():
+            for line in lines:
                 out.line(line)
-        regressed = self.fail_on_regression and (comparison is None or comparison.regression)
-        return run.status == "passed" and not regressed
+        if run.status != "passed":
+            return 1
+        return regression_exit_code(comparison) if comparison and self.fail_on_regression else 0
 
     def _watchers(self, printer: RunPrinter) -> list[Any]:
         if self.as_json:
@@ -92,16 +101,27 @@ class Running:
 
         return [printer, ProgressBar()]
 
-    def _compare(self, run: ms.Run, reports: Reports) -> "Comparison | None":
+    def _against_baseline(self, run: ms.Run) -> "Comparison | None":
         if (baseline := self.baselines.get(run.suite)) is None:
             return None
         from ..analysis.compare import compare_runs
 
-        try:
-            comparison = compare_runs(baseline, run)
-        except ms.MarkschemeError as error:
-            err.line(error.message, "yellow")
-            reports.notes[run.id] = [error.message]
-            return None
-        reports.notes[run.id] = list(comparison.lines())
-        return comparison
+        return compare_runs(baseline, run)
+
+
+def regression_exit_code(comparison: "Comparison") -> int:
+    """Return what `--fail-on-regression` exits with."""
+    return 1 if comparison.regression else 2 if comparison.inconclusive else 0
+
+
+def _against_current(kernel: ms.Kernel, run: ms.Run) -> "list[tuple[str, str, Comparison]]":
+    has_versions = "versions" in kernel.offers("agents") and any("@" in a for a in run.start.agents)
+    if not has_versions or run.status == "stopped":
+        return []
+    from ..releases import Releases
+
+    async def compare() -> "list[tuple[str, str, Comparison]]":
+        async with Releases(kernel) as releases:
+            return await releases.against_current(run)
+
+    return asyncio.run(compare())

@@ -4,20 +4,32 @@ import contextlib
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 
 INTERRUPTED = 130
+# `timeout` signals a process and then its group, and that is one request, not two.
+_ECHO_SECONDS = 0.5
+
+
+def exit_now(code: int) -> None:
+    """Exit without waiting for any thread, and leave no child running."""
+    from .._plumbing.process import kill_running
+
+    kill_running()
+    os._exit(code)
 
 
 @contextlib.contextmanager
 def stop_on_signal() -> Iterator[threading.Event]:
     """Yield a flag that a first signal sets. A second exits at once; the log is already written."""
-    stop = threading.Event()
+    stop, times = threading.Event(), []
 
     def handle(number: int, frame: object) -> None:
-        if stop.is_set():
-            os._exit(INTERRUPTED)
+        times.append(time.monotonic())
         stop.set()
+        if times[-1] - times[0] > _ECHO_SECONDS:
+            exit_now(INTERRUPTED)
 
     before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
     try:

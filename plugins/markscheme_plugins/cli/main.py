@@ -1,13 +1,12 @@
 """The `markscheme` program: start-up and exit."""
 
 import gc
-import os
 import signal
 import sys
 import threading
 from typing import NoReturn
 
-_INTERRUPTED = 130
+from ._signals import INTERRUPTED, exit_now
 
 
 def main() -> NoReturn:
@@ -19,9 +18,9 @@ def main() -> NoReturn:
 
         code = dispatch(sys.argv[1:])
     except KeyboardInterrupt:
-        code = _INTERRUPTED
+        code = INTERRUPTED
     # A plugin's own blocked thread must not keep a finished command from exiting.
-    watchdog = threading.Timer(0.2 if code == _INTERRUPTED else 5, os._exit, [code])
+    watchdog = threading.Timer(0.2 if code == INTERRUPTED else 5, exit_now, [code])
     watchdog.daemon = True
     watchdog.start()
     gc.freeze()

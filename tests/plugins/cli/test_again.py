@@ -82,6 +82,15 @@ def test_failed_reruns_what_missed_even_after_one_case_was_tried(shop, server):
     assert (done.returncode, "nothing to run" in done.stderr) == (2, True)
 
 
+def test_failed_reruns_on_the_model_and_repeats_that_failed(shop, server):
+    shop.suite("s", "a | a | A | Exact")
+    server.script(lambda r: completion("no") if r.json["model"] == "large" else shout(r))
+    shop.kernel().run("s", model="lab/large", repeat=2)
+    run = shop.json("eval", "--failed")
+    assert [(r["model"], r["status"]) for r in run["results"]] == [("lab/large", "fail")] * 2
+    assert shop.cli("eval", "--failed", "--model", "lab/small").returncode == 0
+
+
 def test_the_judge_is_cached_only_when_asked_and_an_agent_never(shop, server):
     verdict = completion('{"reason": "Same.", "score": 1}')
     server.script(lambda request: verdict if "response_format" in request.json else shout(request))

@@ -180,6 +180,7 @@ def test_an_interrupted_run_keeps_what_was_scored_and_is_never_a_pass(shop, serv
         wait_until(lambda: len(server.requests) == 3)
         assert shop.kernel().find_run("s@latest").status == "running"
         process.send_signal(number)
+        process.send_signal(number)  # as `timeout` does
         assert process.wait(20) == code
         assert process.stderr.read() == ""
     (run,) = shop.kernel().runs()

@@ -55,3 +55,10 @@ def test_a_baseline_is_compared_and_only_a_drop_beyond_noise_fails(shop, server,
     assert (done.returncode, "noise" in done.stdout.partition("s: passed")[2]) == (code, True)
     assert "noise" in (shop.path / "out.md").read_text()
     assert len(shop.json("eval", "--baseline", "s@latest")["comparison"]["fixed"]) == broken
+
+
+def test_a_baseline_with_nothing_to_pair_is_never_a_pass(shop):
+    shop.suite("s", "a | p | P | Exact")
+    shop.kernel().run("s")
+    shop.suite("s", "a | edited | EDITED | Exact")
+    assert shop.cli("eval", "--baseline", "s@latest", "--fail-on-regression").returncode == 2

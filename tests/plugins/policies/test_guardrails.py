@@ -132,7 +132,7 @@ def test_a_blocked_tool_call_is_not_made_even_where_json_escapes_hide_the_match(
 
 def test_a_tool_never_gets_what_a_guardrail_masks():
     result, received, _ = with_tool(sending(f"pay {CARD}"), "ok", **CARDS, action="mask")
-    assert received == []
+    assert [arguments["body"].rpartition(":")[0] for arguments in received] == ["pay [masked:cards"]
     assert CARD not in repr(result)
 
 

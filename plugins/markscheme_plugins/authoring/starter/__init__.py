@@ -14,7 +14,6 @@ __all__ = ["Starter", "write_net_starter", "write_starter"]
 
 _DEMO_PLUGIN = "demo_backend.py"
 _LOCAL_CHAT = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
-_LOCAL_EMBEDDING = "local/sentence-transformers/all-MiniLM-L6-v2"
 
 # The variable that holds a vendor's key, a small model of theirs, and their OpenAI-style address.
 _VENDORS = (
@@ -54,9 +53,8 @@ def write_starter(folder: str | os.PathLike[str] = ".") -> Starter:
     try:
         root.mkdir(parents=True, exist_ok=True)
         kernel = ms.Kernel(root)
-        if (
-            existing := kernel.config.path
-        ):  # a new markscheme.toml would hide pyproject.toml's table
+        # A new markscheme.toml would hide the table in pyproject.toml.
+        if existing := kernel.config.path:
             kept.append(existing.name)
         setup = _as_configured(kernel.config) if existing else _best_available()
         wanted = {
@@ -92,6 +90,8 @@ def _unwritable(error: OSError) -> ms.MarkschemeError:
 
 def _as_configured(config: ms.Config) -> _Setup:
     model, near = config.models.default, "embedding" if config.models.embedding else "judge"
+    if (config.models.judge or model or "").startswith("local/"):  # too small to judge
+        near = "meaning"
     if model is None:
         return _Setup(None, near, _('Add default = "BACKEND/NAME" under [models] to run it.'))
     return _Setup(model, near, _("It runs on {model}, as configured.").format(model=model))
@@ -109,8 +109,9 @@ def _best_available() -> _Setup:
             return _Setup(model, "judge", text, {"markscheme.toml": config})
     if importlib.util.find_spec("sentence_transformers"):
         note = _("It runs on small local models, which the first run downloads. No key is needed.")
-        config = _configuration(_LOCAL_CHAT, _LOCAL_EMBEDDING)
-        return _Setup(_LOCAL_CHAT, "embedding", note, {"markscheme.toml": config})
+        return _Setup(
+            _LOCAL_CHAT, "meaning", note, {"markscheme.toml": _configuration(_LOCAL_CHAT)}
+        )
     note = _(
         "It runs on a DEMO backend, which is no model: no vendor's key is set, and the "
         "[local] extra is not installed. Set a real model in markscheme.toml to test an agent."
@@ -126,9 +127,8 @@ def _settings(setup: _Setup) -> str:
     return 'stop: ["\\n"]  # a model this small would go on to recite the other lines\n'
 
 
-def _configuration(model: str, embedding: str | None = None) -> str:
-    text = f'format = 1\n\n[models]  # each is BACKEND/NAME\ndefault = "{model}"\n'
-    return f'{text}embedding = "{embedding}"\n' if embedding else text
+def _configuration(model: str) -> str:
+    return f'format = 1\n\n[models]  # each is BACKEND/NAME\ndefault = "{model}"\n'
 
 
 def _template(name: str) -> str:

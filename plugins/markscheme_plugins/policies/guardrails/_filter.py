@@ -61,8 +61,7 @@ class Guardrails:
                 continue
             if stage == "answer":
                 findings.on_answers.add(guardrail)
-            # The session runner passes a tool the model's own arguments, so those can't be masked.
-            if screened is None or stage == "tool_call":
+            if screened is None:
                 if stage == "prompt":
                     findings.turns, findings.prompt_blocked = findings.turns + 1, True
                 reason = reason_of(guardrail.name)

@@ -44,10 +44,5 @@ def markscheme_policies() -> dict[str, Any]:
 
 
 @ms.hookimpl
-def markscheme_filters() -> dict[str, Any]:
-    return {"scratch": Guard()}
-
-
-@ms.hookimpl
 def markscheme_recorders(kernel: ms.Kernel) -> dict[str, Keeper]:
     return {"scratch": Keeper(kernel)}

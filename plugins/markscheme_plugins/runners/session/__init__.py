@@ -45,8 +45,3 @@ def markscheme_tools() -> Mapping[str, Tool]:
 @ms.hookimpl
 def markscheme_policies() -> dict[str, MockGuard]:
     return {"mock_tools": MockGuard()}
-
-
-@ms.hookimpl
-def markscheme_filters() -> dict[str, MockGuard]:
-    return {"mock_tools": MockGuard()}

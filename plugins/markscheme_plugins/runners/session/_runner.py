@@ -3,24 +3,24 @@
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import attrs
 from attrs.validators import ge, gt, le, lt, optional
 
 import markscheme as ms
-from markscheme.messages import _, nearest
+from markscheme.messages import _
 from markscheme.protocols import Send
 
-from ..._plumbing.mocks import KEY, BadMock, Mocks, read_mocks
+from ..._plumbing.mocks import KEY, Mocks, read_mocks
 from .._scratch import in_scratch_copy
 from .._unusable import BadOption, checking
 from ._conversation import Conversation
 from ._equipment import allows_mcp, equip, find_server, find_tool
-from ._mocks import honour_mocks, mocked_names
+from ._mocks import mocked_names
 from ._toolbox import Toolbox
 
-_OWN_KEYS = ("tools", "mcp")
+_OWN_KEYS = ("tools", "mcp", "allow")
 
 
 def _names(written: Iterable[str] | str | None) -> tuple[str, ...] | None:
@@ -42,6 +42,8 @@ class Session:
 
     tools: Sequence[str] | None = attrs.field(default=None, converter=_names)
     mcp: Sequence[str] | None = attrs.field(default=None, converter=_names)
+    # For real runs only. In an eval the suite decides, whatever the agent says.
+    allow: Sequence[Literal["network", "mcp"]] = ()
     temperature: float | None = _setting(ge(0), lt(float("inf")))
     top_p: float | None = _setting(ge(0), le(1))
     top_k: int | None = None
@@ -54,13 +56,9 @@ class Session:
 
     async def prepare(self, agent: ms.Agent, context: ms.Context) -> None:
         kernel, mocked = context.kernel, await mocked_names(context)
-        # A suite made in Python shows its cases, and so their mocks, only as they run.
-        unseen = context.suite is not None and context.suite.path is None
         with checking("tools", agent, kernel), _as_bad_option():
             for name in self.tools or ():
-                if name not in mocked and (
-                    not unseen or nearest(name, kernel.offers("tools"), 0.8)
-                ):
+                if name not in mocked:
                     find_tool(name, kernel)
         with checking("mcp", agent, kernel), _as_bad_option():
             for name in self.mcp or ():
@@ -91,7 +89,6 @@ class Session:
         return {key: value for key, value in ms.to_data(self).items() if key not in _OWN_KEYS}
 
     async def _toolbox(self, case: ms.Case, context: ms.Context) -> Toolbox:
-        await honour_mocks(context)
         mocks = await _mocks_of(case, context)
         build = partial(equip, self.tools, self.mcp or (), mocks, context)
         if mocks or self.mcp:  # mocks count their calls, and a server may have died
@@ -101,10 +98,7 @@ class Session:
 
 async def _mocks_of(case: ms.Case, context: ms.Context) -> Mocks:
     shared = context.suite.settings.get(KEY) if context.suite else None
-    try:
-        own = read_mocks(case.metadata.get(KEY))
-    except BadMock as error:
-        raise ms.AttemptError("config", f"{case.id}: {error}", fatal=True) from None
+    own = read_mocks(case.metadata.get(KEY))
     return {**await context.once(read_mocks, partial(read_mocks, shared)), **own} if shared else own
 
 

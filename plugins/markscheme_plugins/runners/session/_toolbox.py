@@ -3,6 +3,7 @@
 What a model is told is never translated: a result must not depend on who ran the suite.
 """
 
+import contextlib
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -45,6 +46,9 @@ class Toolbox:
 
     async def use(self, call: ms.ToolCall, context: ms.Context) -> Outcome:
         screened = await context.filter(_as_text(call), "tool_call")
+        # Secrets are masked only for the record: a tool may need the key that it is given.
+        if not screened.blocked and screened.text != context.kernel.mask(_as_text(call)):
+            call, screened = _as_masked(call, screened)
         if screened.blocked:
             value: str | ms.Refusal = _refusal(call, screened.blocked)
         else:
@@ -105,6 +109,16 @@ def _as_text(call: ms.ToolCall) -> str:
     if isinstance(call.arguments, str):
         return f"{call.name} {call.arguments}"
     return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+
+
+def _as_masked(call: ms.ToolCall, screened: ms.Filtered) -> tuple[ms.ToolCall, ms.Filtered]:
+    """Read back what `_as_text` wrote. A mask that has broken its form blocks the call."""
+    name, _space, written = screened.text.partition(" ")
+    with contextlib.suppress(ValueError):
+        if name == call.name:
+            return attrs.evolve(call, arguments=json.loads(written)), screened
+    reason = f"Its arguments could not be masked ({', '.join(screened.redactions)})."
+    return call, attrs.evolve(screened, blocked=reason)
 
 
 def _refusal(call: ms.ToolCall, reason: str) -> ms.Refusal:

@@ -193,8 +193,8 @@ def test_a_runner_that_cannot_use_the_copy_is_never_asked(workspace):
     write_agent(workspace, "runner: python\ntarget: agent:answer")
     assert "python runner" in refusal(workspace.kernel(), agents=["a"])
     asked = []
-    result = workspace.kernel().run(scratch_suite(), agents=[asked.append]).results[0]
-    assert (result.status, result.error.kind, asked) == ("error", "config", [])
+    assert "function runner" in refusal(workspace.kernel(), agents=[asked.append])
+    assert asked == []
 
 
 def test_a_command_agent_starts_in_the_copy(workspace, monkeypatch):

@@ -1,3 +1,4 @@
+import attrs
 import pytest
 
 import markscheme as ms
@@ -53,7 +54,8 @@ def test_an_agent_may_name_a_tool_that_only_its_case_mocks():
     model.run(case=case_with({"mail": mock}), options={"tools": "mail"})
     assert model.requests[0].tools == (ms.ToolSpec("mail", "Send mail.", schema),)
     assert model.told == ["Error: 'to' is missing.", "Sent."]
-    assert "no tool 'mail'" in model.run(options={"tools": "mail"}).error.message
+    with pytest.raises(ms.MarkschemeError, match="no tool 'mail'"):
+        model.run(options={"tools": "mail"})
 
 
 def test_each_attempt_starts_from_the_first_reply():
@@ -82,7 +84,8 @@ def test_a_malformed_mock_is_refused_before_any_call(mocks, said):
     model = ScriptedModel("done")
     with pytest.raises(ms.MarkschemeError, match=said):
         model.run(suite=mocking(mocks))
-    assert said in model.run(case=case_with(mocks)).error.message
+    with pytest.raises(ms.MarkschemeError, match=said):
+        model.run(case=case_with(mocks))
     assert model.requests == []
 
 
@@ -107,7 +110,9 @@ def test_an_agent_that_cant_be_mocked_never_gets_a_prompt(workspace):
     with pytest.raises(ms.MarkschemeError, match="'own' uses the command runner"):
         workspace.kernel().run("s", agents=["own"])
     prompts = []
-    for suite in ("s", ms.Suite("s", [case_with()], **mocking({"send": "Sent."}))):
-        run = workspace.kernel().run(suite, agents=[lambda prompt: prompts.append(prompt)])
-        assert (run.status, prompts) == ("failed", [])
-        assert "real tools" in run.results[0].reason
+    mocks = {"send": "Sent."}
+    in_a_case = ms.Suite("s", [attrs.evolve(case_with(), metadata={"mock_tools": mocks})])
+    for suite in ("s", ms.Suite("s", [case_with()], **mocking(mocks)), in_a_case):
+        with pytest.raises(ms.MarkschemeError, match="real tools"):
+            workspace.kernel().run(suite, agents=[prompts.append])
+    assert prompts == []
