@@ -13,6 +13,9 @@ from ._data import TRANSIENT, as_tuple, from_data, many, to_data
 from ._errors import AttemptError, MarkschemeError
 from .messages import _
 
+# The attachment that holds the answers to a conversation's earlier turns.
+EARLIER = "earlier_answers"
+
 
 @attrs.frozen
 class Refusal:
@@ -35,6 +38,14 @@ def _as_sources(sources: Any) -> Sequence[Source]:
     return tuple(Source(item) if isinstance(item, str) else item for item in as_tuple(sources))
 
 
+class _Unreported(tuple[ToolCall, ...]):
+    """No calls, because the agent said nothing of them. Only its type tells it from `()`."""
+
+
+def _as_calls(calls: Any) -> Sequence[ToolCall]:
+    return calls if isinstance(calls, _Unreported) else as_tuple(calls)
+
+
 @attrs.frozen
 class Answer:
     """An agent's reply to one prompt.
@@ -42,10 +53,17 @@ class Answer:
     The kernel sets `duration` and `redactions` (the kinds of secret masked in the text). It sets
     `usage` and `cost` from calls made through the context; an agent that calls models itself
     reports its `usage` and `model`, or its `cost`. `attachments` reach scorers and are never kept.
+
+    Giving `tool_calls`, even none, sets `tools_reported`; without it, nobody knows what was called.
+    In a conversation, the kernel sets `prompt` to the turn's own.
     """
 
     text: str
-    tool_calls: Sequence[ToolCall] = many(kw_only=True)
+    prompt: str = attrs.field(default="", kw_only=True, eq=False)
+    tool_calls: Sequence[ToolCall] = attrs.field(
+        default=_Unreported(), converter=_as_calls, kw_only=True
+    )
+    tools_reported: bool = attrs.field(default=False, kw_only=True, eq=False)
     refusals: Sequence[Refusal] = many(kw_only=True)
     redactions: Sequence[str] = many(kw_only=True)
     sources: Sequence[Source] = attrs.field(default=(), converter=_as_sources, kw_only=True)
@@ -58,6 +76,15 @@ class Answer:
     attachments: Mapping[str, Any] = attrs.field(
         factory=dict, kw_only=True, eq=False, repr=False, metadata=TRANSIENT
     )
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.tool_calls, _Unreported):
+            object.__setattr__(self, "tools_reported", True)
+
+    @property
+    def so_far(self) -> Sequence["Answer"]:
+        """For a scorer: the attempt's answers up to this one, which is the last."""
+        return (*self.attachments.get(EARLIER, ()), self)
 
     @classmethod
     def of(cls, value: Any) -> "Answer":
@@ -97,7 +124,7 @@ def _checked(answer: Answer) -> Answer:
 
 _STRUCTURED: dict[str, Any] = {
     name: attrs.fields_dict(Answer)[name].type
-    for name in ("tool_calls", "refusals", "sources", "transcript", "usage", "model")
+    for name in ("tool_calls", "refusals", "sources", "transcript", "usage", "model", "prompt")
 }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from ._answer import Answer, Refusal
+from ._answer import EARLIER, Answer, Refusal
 from ._chat import ModelCall, Usage
 from ._context import Context
 from ._errors import PLUGIN_FAULTS, AttemptError, MarkschemeError, describe_error
@@ -39,6 +39,8 @@ class Attempt:
         self._agent_seconds = job.agent.timeout_seconds or math.inf
         self._began = time.perf_counter()
         self._stage = _AGENT
+        self._sees_tools = False
+        self._turn = 0  # the one in progress, counted from 1
         self._asked = self._steps[0]
         self._shown: Case | None = None  # that turn, masked, once it has an answer
         self._answers: list[Answer] = []
@@ -85,8 +87,9 @@ class Attempt:
         elif isinstance(error, AttemptError):
             kind, fatal = error.kind, error.fatal
             if error.answer:
-                self._answers.append(self._kernel.mask(error.answer))
-        return self._result(Fault(kind, describe_error(error), stage=self._stage, fatal=fatal))
+                self._keep(self._kernel.mask(error.answer), self._asked)
+        message = self._in_turn(self._turn, describe_error(error))
+        return self._result(Fault(kind, message, stage=self._stage, fatal=fatal))
 
     async def _within(self, seconds: float, work: Any, spent: float = 0) -> Any:
         if seconds == math.inf:
@@ -118,7 +121,10 @@ class Attempt:
             return
         case, turns = job.case, [Turn(turn.prompt) for turn in job.case.turns]
         blind = attrs.evolve(case, expected="", criteria="", checks=(), turns=turns)
-        async with self._kernel.runner(job.agent).start(job.agent, blind, self._answering) as send:
+        runner = self._kernel.runner(job.agent)
+        # A runner that calls the model itself is the one that is asked for each tool.
+        self._sees_tools = getattr(runner, "calls_model", False)
+        async with runner.start(job.agent, blind, self._answering) as send:
             spent = time.perf_counter() - self._began
             await self._within(self._seconds, self._take_turns(send), spent)
             finished = True
@@ -127,33 +133,51 @@ class Attempt:
 
     async def _take_turns(self, send: Send) -> None:
         for turn, step in enumerate(self._steps, 1):
-            self._asked, self._shown = step, None
+            self._turn, self._asked, self._shown = turn, step, None
             await self._score_turn(turn, step, await self._ask(send, step.prompt))
 
     async def _score_stored(self, answers: Sequence[Answer]) -> None:
         if len(answers) != len(self._steps):
             raise AttemptError("no_answer", _("There is no stored answer to this prompt."))
         for turn, (step, answer) in enumerate(zip(self._steps, answers, strict=True), 1):
+            self._turn = turn
             await self._score_turn(turn, step, await self._screened(Answer.of(answer)))
 
     async def _score_turn(self, turn: int, step: Case, answer: Answer) -> None:
-        self._answers.append(answer)
+        answer = self._keep(answer, step)
+        if earlier := self._answers[:-1]:
+            answer = attrs.evolve(answer, attachments={**answer.attachments, EARLIER: earlier})
         shown = self._shown = self._kernel._filters.mask(step)
         for check in step.checks:
             self._stage = check.scorer
             self._scores.append(await self._check(check, shown, answer, turn))
         self._stage = _AGENT
 
+    def _keep(self, answer: Answer, step: Case) -> Answer:
+        if len(self._steps) > 1:  # a result has only one prompt of its own
+            answer = attrs.evolve(answer, prompt=self._kernel.mask(step.prompt))
+        self._answers.append(answer)
+        return answer
+
+    def _in_turn(self, turn: int, text: str) -> str:
+        if len(self._steps) == 1 or not turn:
+            return text
+        return _("turn {n}: {text}").format(n=turn, text=text)
+
     async def _ask(self, send: Send, prompt: str) -> Answer:
         screened = await self._scoring.filter(prompt, "prompt")
         if screened.blocked:
-            return Answer(screened.text, refusals=[Refusal("prompt", reason=screened.blocked)])
+            refusals = [Refusal("prompt", reason=screened.blocked)]
+            return Answer(screened.text, refusals=refusals, tools_reported=self._sees_tools)
         spent, began = sum(answer.duration for answer in self._answers), time.perf_counter()
         sending = call(send, screened.text)
         reply = await self._within(self._agent_seconds, sending, spent)
         answer, duration = Answer.of(reply), round(time.perf_counter() - began, 6)
         usage, cost = self._account(answer)
-        return await self._screened(answer, usage=usage, cost=cost, duration=duration)
+        reported = answer.tools_reported or self._sees_tools
+        return await self._screened(
+            answer, usage=usage, cost=cost, duration=duration, tools_reported=reported
+        )
 
     async def _screened(self, answer: Answer, **measured: Any) -> Answer:
         limit = self._limits.answer_bytes
@@ -209,7 +233,9 @@ class Attempt:
         else:
             weighted = math.fsum(score.value * score.weight for score in scores)
             score = settle(weighted / math.fsum(score.weight for score in scores))
-            reason = "\n".join(filter(None, (_explain(s, len(scores)) for s in missed or scores)))
+            among = len(scores)
+            reasons = (self._in_turn(s.turn, _explain(s, among)) for s in missed or scores)
+            reason = "\n".join(filter(None, reasons))
         # The turn that went wrong, or else the last.
         shown = self._shown or mask(self._asked)
         return Result(

@@ -11,7 +11,7 @@ from markscheme.messages import _
 
 @attrs.frozen(kw_only=True)
 class MaxLatency:
-    """1 when the agent answered within `limit` seconds."""
+    """1 when the agent answered within `limit` seconds, over all the turns so far."""
 
     needs_attempt: ClassVar[bool] = True
 
@@ -24,12 +24,12 @@ class MaxLatency:
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
         reason = _("The answer took {spent} s, and the limit is {limit} s.")
-        return _within(answer.duration, self.limit, reason)
+        return _within(sum(each.duration for each in answer.so_far), self.limit, reason)
 
 
 @attrs.frozen(kw_only=True)
 class MaxCost:
-    """1 when the agent's answer cost at most `limit` USD. An unknown cost is an error."""
+    """1 when the agent's answers so far cost at most `limit` USD. An unknown cost is an error."""
 
     needs_attempt: ClassVar[bool] = True
 
@@ -41,7 +41,8 @@ class MaxCost:
             raise ValueError(_("limit must be an amount in USD from 0 up, such as 0.01."))
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
-        if answer.cost is None or not 0 <= answer.cost < math.inf:
+        cost = sum(math.nan if each.cost is None else each.cost for each in answer.so_far)
+        if not 0 <= cost < math.inf:
             message = _(
                 "The answer's cost is unknown. Give its model a price under [prices] in "
                 "markscheme.toml. An agent that calls models itself must also report its usage "
@@ -49,7 +50,7 @@ class MaxCost:
             )
             raise ms.AttemptError("cost_unknown", message)
         reason = _("The answer cost ${spent}, and the limit is ${limit}.")
-        return _within(answer.cost, self.limit, reason)
+        return _within(cost, self.limit, reason)
 
 
 def _within(spent: float, limit: float, reason: str) -> ms.Score:
