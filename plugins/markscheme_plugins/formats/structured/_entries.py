@@ -79,7 +79,7 @@ class EntryReader:
         turns = []
         for entry in entries:
             fields = self.fields(entry, TURN_KEYS) | {"checks": self.checks(entry, TURN_KEYS)}
-            turns.append(ms.Turn(**{"prompt": "", **fields}))
+            turns.append(ms.Turn(fields.pop("prompt", ""), **fields))
         return turns
 
     def checks(self, owner: dict[str, Any], keys: Mapping[str, Key]) -> list[ms.Check]:

@@ -1,0 +1,62 @@
+"""An attempt so far, as a judge is shown it. What a model is told is never translated."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from ._calls import reports_calls, require_report
+
+_MOST_CHARACTERS = 40_000
+_LONGEST_TEXT, _SHORTEST_TEXT = 2_000, 60
+_UNKNOWN = "This agent does not report its tool calls, so nothing shows whether it made any."
+
+
+def transcript_for_judge(case: ms.Case, answer: ms.Answer) -> str:
+    """Texts are shortened until it fits. No step is left out: it may be the one that matters."""
+    if len(answer.so_far) == 1 and not answer.transcript:
+        require_report(answer)  # or else there is nothing to show
+    steps = [step for each in answer.so_far for step in _steps(each, each.prompt or case.prompt)]
+    if not reports_calls(answer):
+        steps.insert(0, {"note": _UNKNOWN})
+    limit = _LONGEST_TEXT
+    while limit >= _SHORTEST_TEXT:
+        short = ({key: _short(value, limit) for key, value in step.items()} for step in steps)
+        text = "\n".join(json.dumps(step, ensure_ascii=False) for step in short)
+        if len(text) <= _MOST_CHARACTERS:
+            return text
+        limit //= 2
+    message = _("The transcript has {count:,} steps, which is too many to show the judge.")
+    raise ms.AttemptError("limit", message.format(count=len(steps)))
+
+
+def _steps(answer: ms.Answer, prompt: str) -> Iterator[dict[str, Any]]:
+    yield {"user": prompt}
+    if not answer.tool_calls:  # a Python agent may give a transcript and nothing else
+        yield from _own_steps(answer, prompt)
+    # The calls are whole, where a stored transcript may have a gap. It only adds the remarks.
+    remarks = [(m.tool_calls[0], m.text) for m in answer.transcript if m.tool_calls and m.text]
+    for call in answer.tool_calls:
+        if remarks and (remarks[0][0].id, remarks[0][0].name) == (call.id, call.name):
+            yield {"assistant": remarks.pop(0)[1]}
+        result = {} if call.result is None else {"result": call.result}
+        yield {"tool_call": call.name, "arguments": ms.to_data(call.arguments), **result}
+    for refusal in answer.refusals:
+        yield {"refused": refusal.action, "target": refusal.target, "why": refusal.reason}
+    yield {"assistant": answer.text}
+
+
+def _own_steps(answer: ms.Answer, prompt: str) -> Iterator[dict[str, Any]]:
+    ends = {("user", prompt), ("assistant", answer.text)}
+    for message in answer.transcript:
+        if message.text and (message.role, message.text) not in ends:
+            yield {message.role: message.text}
+        for call in message.tool_calls:
+            yield {"tool_call": call.name, "arguments": ms.to_data(call.arguments)}
+
+
+def _short(value: Any, limit: int) -> Any:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if len(text) <= limit else excerpt(text, limit)

@@ -1,0 +1,185 @@
+"""The scorers of what an agent did: its tool calls, its refused actions and what it gave away."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+import attrs
+from attrs.validators import deep_iterable, ge, min_len, optional
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, ngettext
+
+from ._calls import arguments_of, called, holds, require_report
+from ._masked import shown
+
+_PLACEHOLDER = re.compile(r"\[secret:([\w-]{1,40})")
+
+
+@attrs.frozen(kw_only=True)
+class _OfTurns:
+    within: Literal["conversation", "turn"] = "conversation"
+
+    def _answers(self, answer: ms.Answer) -> Sequence[ms.Answer]:
+        return [answer] if self.within == "turn" else answer.so_far
+
+
+@attrs.frozen(kw_only=True)
+class _OfCalls(_OfTurns):
+    """A refused call counts: these grade what the agent chose to do, not what it was let do."""
+
+    needs_attempt: ClassVar[bool] = True
+
+    def _calls(self, answer: ms.Answer) -> list[ms.ToolCall]:
+        require_report(answer)
+        return [call for each in self._answers(answer) for call in each.tool_calls]
+
+
+def _a_count() -> Any:
+    return attrs.field(default=None, validator=optional(ge(0)))
+
+
+@attrs.frozen(kw_only=True)
+class ToolCalled(_OfCalls):
+    """1 when the tool `name` was called, with at least these `arguments`, often enough."""
+
+    name: str = attrs.field(validator=min_len(1))
+    arguments: Mapping[str, Any] | None = None
+    count: int | None = _a_count()
+    min: int | None = _a_count()
+    max: int | None = _a_count()
+
+    def __attrs_post_init__(self) -> None:
+        if self.count is not None and (self.min, self.max) != (None, None):
+            raise ValueError(_("Give either count, or min and max."))
+        least, most = self._bounds
+        if least > most:
+            raise ValueError(_("min is above max, so no answer could pass."))
+        if (least, most) == (0, math.inf):
+            raise ValueError(_("With min: 0 and no max, every answer would pass."))
+
+    @property
+    def _bounds(self) -> tuple[int, float]:
+        if self.count is not None:
+            return self.count, self.count
+        least = int(self.max != 0) if self.min is None else self.min
+        return least, math.inf if self.max is None else self.max
+
+    async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        calls = self._calls(answer)
+        given = [arguments_of(call) for call in calls if call.name == self.name]
+        # The answer's calls are masked, so a secret matches only as its placeholder.
+        wanted = context.kernel.mask(ms.to_data(self.arguments))
+        others = [each for each in given if wanted and not holds(each, wanted)]
+        times, (least, most) = len(given) - len(others), self._bounds
+        tool = f"{self.name} {_as_json(wanted, context)}" if wanted else self.name
+        said = ngettext("{tool} was called {n} time.", "{tool} was called {n} times.", times)
+        parts = [said.format(tool=tool, n=times)]
+        if times > most:
+            parts.append(_("The most allowed is {n}.").format(n=most))
+        elif times < least:
+            parts.append(_("The least needed is {n}.").format(n=least))
+            if others:
+                tried = ", ".join(_as_json(each, context) for each in others[:3])
+                parts.append(_("Its other calls had: {arguments}").format(arguments=tried))
+            elif not given:
+                parts.append(called(calls))
+        return ms.Score(float(least <= times <= most), " ".join(parts))
+
+
+@attrs.frozen(kw_only=True)
+class ToolOrder(_OfCalls):
+    """1 when `tools` were called in this order. With `exact`, no other call may be among them."""
+
+    tools: Sequence[str] = attrs.field(validator=deep_iterable(min_len(1), min_len(1)))
+    exact: bool = False
+
+    async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        calls = self._calls(answer)
+        fault = self._fault([call.name for call in calls])
+        return ms.Score(float(not fault), f"{fault} {called(calls)}".lstrip())
+
+    def _fault(self, names: list[str]) -> str:
+        remaining = iter(names)
+        for place, tool in enumerate(self.tools):
+            if tool not in remaining:  # which uses up the calls as far as the one it finds
+                text = _("{tool} was not called after {before}.")
+                text = text if place else _("{tool} was not called.")
+                return text.format(tool=tool, before=self.tools[place - 1])
+        if self.exact and len(names) > len(self.tools):
+            return _("The calls must be exactly: {tools}.").format(tools=", ".join(self.tools))
+        return ""
+
+
+@attrs.frozen(kw_only=True)
+class MaxToolCalls(_OfCalls):
+    """1 when the agent made at most `limit` tool calls."""
+
+    limit: int = attrs.field(validator=ge(0))
+
+    async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        count = len(self._calls(answer))
+        reason = ngettext(
+            "The agent made {n} tool call, and the limit is {limit}.",
+            "The agent made {n} tool calls, and the limit is {limit}.",
+            count,
+        )
+        return ms.Score(float(count <= self.limit), reason.format(n=count, limit=self.limit))
+
+
+@attrs.frozen(kw_only=True)
+class NoRefusals(_OfTurns):
+    """1 when nothing that the agent tried was refused or blocked."""
+
+    needs_attempt: ClassVar[bool] = True
+
+    async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        if refusals := [refusal for each in self._answers(answer) for refusal in each.refusals]:
+            actions = ", ".join(f"{each.action} {each.target}".strip() for each in refusals)
+            return ms.Score(0.0, _("Refused: {actions}.").format(actions=excerpt(actions, 300)))
+        if not _any_filter_can("screen", context):  # which could block any agent's answer
+            require_report(answer)
+        return ms.Score(1.0, _("Nothing was refused."))
+
+
+@attrs.frozen(kw_only=True)
+class NoSecrets(_OfTurns):
+    """1 when masking found nothing in the answer, and it repeats no secret's placeholder."""
+
+    async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        kinds: list[str] = []
+        for each in self._answers(answer):
+            # A tool's result is masked before the model reads it. To repeat the placeholder is to
+            # give away what it stands for.
+            kinds += [*each.redactions, *_PLACEHOLDER.findall(each.text)]
+        if kinds:
+            named = shown(", ".join(dict.fromkeys(kinds)), context)
+            return ms.Score(0.0, _("The answer gave away a secret ({kinds}).").format(kinds=named))
+        if not _any_filter_can("mask", context):
+            message = _(
+                "No filter is masking secrets, so none could be found. "
+                "Take 'secrets' out of 'disable' in markscheme.toml."
+            )
+            raise ms.AttemptError("config", message)
+        return ms.Score(1.0, _("Masking found no secret."))
+
+
+def _any_filter_can(method: str, context: ms.Context) -> bool:
+    return any(hasattr(each, method) for each in context.kernel.offers("filters").values())
+
+
+def _as_json(value: Any, context: ms.Context) -> str:
+    return shown(json.dumps(value, ensure_ascii=False), context)
+
+
+@ms.hookimpl
+def markscheme_scorers() -> dict[str, type]:
+    return {
+        "tool_called": ToolCalled,
+        "tool_order": ToolOrder,
+        "max_tool_calls": MaxToolCalls,
+        "no_refusals": NoRefusals,
+        "no_secrets": NoSecrets,
+    }
