@@ -34,6 +34,8 @@ def describe_suite(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
         "allow": list(suite.allow),
         "pass_rule": attrs.asdict(suite.pass_rule),
         "timeout_seconds": suite.timeout_seconds,
+        "scratch": bool(suite.settings.get("scratch")),
+        "mock_tools": ms.to_data(kernel.mask(suite.settings.get("mock_tools", {}))),
         "metadata": ms.to_data(kernel.mask({**suite.settings, **suite.metadata})),
         "cases": [_describe_case(kernel, suite, case) for case in suite.cases],
         "problems": _as_data(kernel.check(suite)),
@@ -63,18 +65,28 @@ def _heading(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
 
 
 def _describe_case(kernel: ms.Kernel, suite: ms.Suite, case: ms.Case) -> dict[str, Any]:
-    last = kernel.mask(suite.steps(case)[-1])
+    """`prompt`, `expected` and `checks` are the last turn's. A conversation has all in `turns`."""
+    steps = kernel.mask(suite.steps(case))
+    last, metadata = steps[-1], ms.to_data(steps[-1].metadata)
     return {
         "id": case.id,
         "name": last.name,
-        "prompt": last.prompt,
-        "expected": last.expected,
+        **_describe_turn(kernel, last),
         "scope": case.scope,
         "tags": list(last.tags),
         "criteria": last.criteria,
         "vars": ms.to_data(last.vars),
-        "checks": [_describe_check(kernel, check) for check in last.checks],
+        "turns": [_describe_turn(kernel, step) for step in steps] if case.turns else [],
+        "sources": metadata.get("sources", []),
+        "mock_tools": metadata.get("mock_tools", {}),
+        "files": metadata.get("files", {}),
+        "setup": metadata.get("setup", ""),
     }
+
+
+def _describe_turn(kernel: ms.Kernel, step: ms.Case) -> dict[str, Any]:
+    checks = [_describe_check(kernel, check) for check in step.checks]
+    return {"prompt": step.prompt, "expected": step.expected, "checks": checks}
 
 
 def _describe_check(kernel: ms.Kernel, check: ms.Check) -> dict[str, Any]:

@@ -71,9 +71,19 @@ def report(
         Path | None,
         typer.Option("--export", metavar="FILE", help=_("Write the answers for people to label.")),
     ] = None,
+    case: Annotated[
+        str | None,
+        typer.Option("--case", metavar="ID", help=_("Show one case in full, with its transcript.")),
+    ] = None,
 ) -> None:
-    """Show a past run as `eval` did."""
+    """Show a past run as `eval` did, or one of its cases in full."""
     kernel: ms.Kernel = context.obj
+    if case is not None:
+        if quiet or junit or markdown or export:
+            message = _("--case can't be used with --quiet, --junit, --markdown or --export.")
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+        _report_case(kernel, reference, case, as_json)
+        return
     with Reports(kernel, junit, markdown, keep=[reference, export]) as reports:
         reports.runs += kernel.find_runs(reference)
         if export:
@@ -90,6 +100,14 @@ def report(
             if number:
                 out.line()
             RunPrinter(quiet=quiet).replay(run)
+
+
+def _report_case(kernel: ms.Kernel, reference: str, case: str, as_json: bool) -> None:
+    from ..analysis.transcript import case_results
+    from ._transcript import print_case, print_case_json
+
+    for run in case_results(kernel.find_runs(reference), case):
+        print_case_json(run) if as_json else print_case(run)
 
 
 def _row(run: ms.Run) -> tuple[str, ...]:

@@ -89,16 +89,25 @@ def _print_suite(suite: dict[str, Any]) -> None:
         (_("agents"), ", ".join(suite["agents"]) or _("the active agent")),
         (_("skills"), ", ".join(suite["skills"])),
         (_("allow"), ", ".join(suite["allow"])),
+        (_("scratch"), _("a copy for each attempt") if suite["scratch"] else ""),
+        (_("mock tools"), ", ".join(suite["mock_tools"])),
         (_("pass rule"), ", ".join(part for part in rule if part != "min_attempts_passed: 1.0")),
     )
     for case in suite["cases"]:
         out.line()
         out.spans((one_line(case["id"]), "bold"), (f"  {one_line(case['name'])}".rstrip(), "dim"))
+        for number, turn in enumerate(case["turns"] or [case], 1):
+            _print_fields(
+                (_("turn {n}").format(n=number) if case["turns"] else _("prompt"), turn["prompt"]),
+                (_("expected"), turn["expected"]),
+                (_("checks"), "\n".join(map(_check_in_words, turn["checks"]))),
+            )
         _print_fields(
-            (_("prompt"), case["prompt"]),
-            (_("expected"), case["expected"]),
             (_("criteria"), case["criteria"]),
-            (_("checks"), "\n".join(map(_check_in_words, case["checks"]))),
+            (_("sources"), ", ".join(case["sources"])),
+            (_("mock tools"), ", ".join(case["mock_tools"])),
+            (_("files"), ", ".join(case["files"])),
+            (_("setup"), case["setup"]),
             (_("scope"), case["scope"]),
             (_("tags"), ", ".join(case["tags"])),
         )

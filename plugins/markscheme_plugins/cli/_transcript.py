@@ -1,0 +1,73 @@
+"""One case's results in full."""
+
+import json
+from typing import Any
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._plumbing import wording
+from .._plumbing.figures import against, money, seconds
+from .._plumbing.inert import one_line
+from ..analysis.transcript import transcript_of
+from ._terminal import out
+
+
+def print_case_json(run: ms.Run) -> None:
+    results = [{**r.as_json(), "transcript": transcript_of(r)} for r in run.results]
+    out.json({**run.as_json(results=False), "results": results})
+
+
+def print_case(run: ms.Run) -> None:
+    for result in run.results:
+        _print_result(result, repeated=run.start.repeat > 1)
+        out.line()
+    out.line(f"{run.suite}: {wording.run_label(run)}", "dim")
+
+
+def _print_result(result: ms.Result, *, repeated: bool) -> None:
+    title = f"{wording.MARKS[result.status]} {result.case} [{result.agent}]"
+    title += f" #{result.attempt}" if repeated else ""
+    spent = f"{_('cost {cost}').format(cost=money(result.cost))} · {seconds(result.duration)}"
+    out.spans((one_line(title), "bold"), (f"  {spent}", "dim"))
+    turns = transcript_of(result)
+    for turn in turns:
+        if len(turns) > 1:
+            out.line(_("turn {n}").format(n=turn["turn"]), "bold")
+        _print_turn(turn)
+    if result.expected:
+        _print_entry(_("expected"), result.expected)
+    if result.error:
+        _print_entry(wording.error_label(result.error), result.error.message, "red")
+    elif not result.scores:  # the case has a problem, and never reached the agent
+        _print_entry(_("reason"), result.reason)
+
+
+def _print_turn(turn: dict[str, Any]) -> None:
+    roles = {"user": _("user"), "assistant": _("agent"), "tool": _("result"), "system": _("system")}
+    for message in turn["messages"]:
+        if message["text"] or not message["tool_calls"]:
+            _print_entry(roles[message["role"]], message["text"])
+        for call in message["tool_calls"]:
+            arguments = json.dumps(call["arguments"], ensure_ascii=False)
+            _print_entry(_("call"), f"{call['name']} {arguments}")
+    for refusal in turn["refusals"]:
+        action = f"{refusal['action']} {refusal['target']}".strip()
+        _print_entry(_("refused"), f"{action}\n{refusal['reason']}", "yellow")
+    for source in turn["sources"]:
+        _print_entry(_("source"), f"{source['id']}\n{source['text']}")
+    if turn["diff"]:
+        _print_entry(_("diff"), f"\n{turn['diff']}")
+    for score in turn["scores"]:
+        mark, style = ("✓", "green") if score["passed"] else ("✗", "red")
+        name = _("{scorer} (negated)") if score["negate"] else "{scorer}"
+        label = f"{mark} {name.format(**score)} {against(score['value'], score['threshold'])}"
+        _print_entry(label, score["reason"], style)
+
+
+def _print_entry(label: str, text: str, style: str = "blue") -> None:
+    """Later lines stand further in than any label, so that no text can pass for an entry."""
+    first, *rest = text.rstrip("\r\n").replace("\r\n", "\n").split("\n")
+    out.spans((f"  {label}:", style), (f" {first}" if first else "", ""))
+    for line in rest:
+        out.line(f"      {line}")
