@@ -78,7 +78,8 @@ class EntryReader:
             return []
         turns = []
         for entry in entries:
-            fields = self.fields(entry, TURN_KEYS) | {"checks": self.checks(entry, TURN_KEYS)}
+            fields = self.fields(entry, TURN_KEYS)
+            fields["checks"] = self.checks(entry, TURN_KEYS)
             turns.append(ms.Turn(fields.pop("prompt", ""), **fields))
         return turns
 
