@@ -3,7 +3,7 @@
 import contextlib
 import getpass
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 
 import attrs
 
@@ -11,7 +11,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ._code import git_user
-from ._gate import Refused, consider, explained
+from ._gate import Refused, consider, explained, for_a_share, never_added
 from ._store import Store
 from .values import Admission, Change, State, Version
 
@@ -45,12 +45,20 @@ class Draft:
     async def admit(self, version: Version, excused: int | None = None) -> None:
         found = await consider(self._kernel, self._store, self.before, version, excused)
         if not found.admitted:
-            raise Refused(found)
+            raise Refused(never_added(found) if self.added_a_version else found)
         self.admissions.append(found)
         if found.reason:
             self.remark(_("despite the optional gate: {reason}").format(reason=found.reason))
         elif excused is not None and found.verdict and not found.baseline:
             self.remark("--without-baseline")
+
+    async def share_among(self, versions: Iterable[Version], shares: Mapping[int, int]) -> None:
+        try:
+            for version in versions:
+                await self.admit(version)
+        except Refused as refusal:
+            raise Refused(for_a_share(refusal.admission)) from None
+        self.state = attrs.evolve(self.state, traffic=shares)
 
     async def make_current(self, version: Version, excused: int | None = None) -> None:
         await self.admit(version, excused)
@@ -102,13 +110,15 @@ async def refuse(
 
 def checked_weights(weights: Mapping[int, int]) -> dict[int, int]:
     """Return the versions that get a share, in order, or refuse the split."""
-    shares = {number: weight for number, weight in sorted(weights.items()) if weight != 0}
-    if not all(type(weight) is int and weight >= 0 for weight in weights.values()):
+    shares = {number: weight for number, weight in weights.items() if weight != 0}
+    if not all(type(number) is int and number > 0 for number in weights):
+        message = _("A split names each version by its number.")
+    elif not all(type(weight) is int and weight >= 0 for weight in weights.values()):
         message = _("A weight is a whole number from 0 to 100.")
     elif (total := sum(shares.values())) != 100:
         message = _("The weights add up to {total}, and must add up to 100.").format(total=total)
     elif len(shares) > _MOST_IN_A_SPLIT:
         message = _("A split has at most {most} versions.").format(most=_MOST_IN_A_SPLIT)
     else:
-        return shares
+        return dict(sorted(shares.items()))
     raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)

@@ -16,7 +16,8 @@ _SOURCE_SUFFIXES = frozenset(
     | {".go", ".rs", ".java", ".kt", ".cs", ".swift", ".c", ".cc", ".cpp", ".h", ".lua"}
 )
 # Editing a suite, the configuration or the project's front page is no change to an agent's code.
-_NOT_CODE = (".agents/", ".github/", ".gitlab-ci.yml", "docs/evals/", "markscheme.toml")
+_NOT_CODE = (".github/", ".gitlab-ci.yml", "docs/evals/", "markscheme.toml")
+_OWN_FOLDER = ".agents"
 _PROSE = ("readme", "changelog", "license", "licence", "contributing")
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__")
 
@@ -35,13 +36,19 @@ def pin_code(kernel: ms.Kernel, entry_point: str) -> Pin:
     )
     changed = [*_git(root, "ls-files", "--modified", "-z"), *filter(_is_source, others)]
     hashes |= {name: _blob_hash(root / name) for name in changed}
-    data = _linked_data(kernel)
-    counted = {name: found for name, found in hashes.items() if _is_code(name) and name not in data}
+    # A team may commit the home folder, to keep its releases in CI.
+    data, home = _linked_data(kernel), kernel.relative(kernel.home.resolve()) + "/"
+    counted = {
+        name: found
+        for name, found in hashes.items()
+        if _is_code(name) and name not in data and not name.startswith(home)
+    }
     staged = _git(root, "diff", "--cached", "--name-only", "--relative", "-z")
+    commit = "".join(_git(root, "rev-parse", "--verify", "--quiet", "HEAD")).strip()
     return Pin(
         code=ms.fingerprint(entry_point, {name: found for name, found in counted.items() if found}),
-        commit="".join(_git(root, "rev-parse", "--verify", "--quiet", "HEAD")).strip() or None,
-        uncommitted=not counted.keys().isdisjoint([*changed, *staged]),
+        commit=commit or None,
+        uncommitted=bool(commit) and not counted.keys().isdisjoint([*changed, *staged]),
     )
 
 
@@ -63,7 +70,7 @@ def _walk(root: Path) -> Iterator[str]:
         inner[:] = [
             name
             for name in inner
-            if not name.startswith(".")
+            if (name == _OWN_FOLDER or not name.startswith("."))
             and name not in _SKIPPED_FOLDERS
             and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
         ]
@@ -86,8 +93,9 @@ def _is_source(name: str) -> bool:
 
 
 def _is_code(name: str) -> bool:
-    is_prose = PurePosixPath(name).stem.lower() in _PROSE and not _is_source(name)
-    return not is_prose and not name.startswith(_NOT_CODE)
+    path = PurePosixPath(name)
+    only_if_source = path.stem.lower() in _PROSE or path.parts[0] == _OWN_FOLDER
+    return not name.startswith(_NOT_CODE) and (_is_source(name) or not only_if_source)
 
 
 def _linked_data(kernel: ms.Kernel) -> set[str]:

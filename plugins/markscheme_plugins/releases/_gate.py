@@ -14,6 +14,8 @@ from ._hooks import REFERENCE
 from ._store import Store
 from .values import Admission, State, Verdict, Version
 
+_PROMOTE = "promote {name}"
+
 
 class Refused(ms.MarkschemeError):
     """`EVAL_GATE_FAILED`, with the gate's whole finding in `admission`."""
@@ -64,7 +66,7 @@ async def consider(
             reason = _("'{suite}' has changed since {name} ran it, so its verdict is void.")
         else:
             reason = _("{name} has no verdict on '{suite}'.")
-        return _object(found, reason, "promote {name}")
+        return _object(found, reason, _PROMOTE)
     if not verdict.passed:
         reason = _("{name} failed '{suite}', with {passed} of {cases} passing.")
         figures = {"passed": verdict.cases_passed, "cases": verdict.cases}
@@ -99,6 +101,22 @@ async def explained(kernel: ms.Kernel, store: Store, found: Admission) -> Admiss
             command = "promote {name} --without-baseline"
             return _object(found, reason, command, current=current.name, gone=gone)
     return found
+
+
+def for_a_share(found: Admission) -> Admission:
+    """Advise a run in place of `promote`, which would give a canary all the traffic."""
+    if found.needs != "verdict" or found.verdict:
+        return found
+    return _object(found, "{said}", "eval {suite} --agent {name}", said=found.reason)
+
+
+def never_added(found: Admission) -> Admission:
+    """Reword the refusal of a version that is undone with it, and so can't be named yet."""
+    if found.needs != "verdict":
+        return found
+    reason = _("A new version has no verdict on '{suite}', so nothing was added.")
+    command = f"version add {{agent}} && markscheme {_PROMOTE}"
+    return _object(found, reason, command, agent=found.version.agent)
 
 
 def compare(kernel: ms.Kernel, before: Verdict, after: Verdict) -> Comparison | None:

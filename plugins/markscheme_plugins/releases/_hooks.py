@@ -49,8 +49,16 @@ class VerdictRecorder:
             from ._verdicts import PendingVerdicts
 
             self._runs[event.run] = PendingVerdicts(self._kernel, event)
-        if pending := self._runs.get(event.run):
+        if not isinstance(event, ms.RunFinished):
+            if pending := self._runs.get(event.run):
+                await pending.record(event)
+        elif pending := self._runs.pop(event.run, None):
             await pending.record(event)
+        elif any("@" in outcome.agent for outcome in event.outcomes):
+            from ._verdicts import withdraw
+
+            # A second ending: another recorder failed on the first, which had passed.
+            await withdraw(self._kernel, event)
 
 
 class RealRunOutcome:

@@ -1,5 +1,6 @@
 """The runs that `promote` makes before it asks the gate for the last time."""
 
+import shlex
 from collections.abc import Awaitable, Callable
 
 import attrs
@@ -38,7 +39,7 @@ async def earn_verdicts(
             reason = _("{reason} It can't be evaluated. {gone}").format(
                 reason=found.reason, gone=gone
             )
-            command = f"markscheme version add {version.agent}"
+            command = f"markscheme version add {shlex.quote(version.agent)}"
             found = attrs.evolve(found, reason=reason, next_command=command)
             return None if found.admitted else found, None
         await run(found, version)

@@ -156,9 +156,7 @@ class Releases:
         shares = checked_weights(weights)
         versions = {number: await self.version(f"{agent}@{number}") for number in weights}
         async with self._changing(agent, "traffic") as draft:
-            for number in shares:
-                await draft.admit(versions[number])
-            draft.state = attrs.evolve(draft.state, traffic=shares)
+            await draft.share_among((versions[number] for number in shares), shares)
         return draft.change
 
     async def rollback(self, agent: str) -> Change:
@@ -212,7 +210,7 @@ class Releases:
         if not REFERENCE.fullmatch(agent):
             agent = f"{agent}@{(await self.route(agent, name))[0]}"
         version = await self.version(agent)
-        changed = await _freezing.code_differs(self._kernel, version)
+        changed = await _freezing.other_code_would_run(self._kernel, version)
         result = await answer_once(self._kernel, version.as_agent(), prompt)
         answer = None if result.error else result.answers[0]
         if answer and not changed:

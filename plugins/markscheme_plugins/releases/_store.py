@@ -81,11 +81,16 @@ class Store:
         )
         return Verdict(**_without(rows[0], "id")) if rows else None
 
-    async def add_verdict(self, verdict: Verdict) -> None:
-        await self._insert("verdicts", attrs.asdict(verdict), "OR REPLACE")
+    async def add_verdict(self, verdict: Verdict, *, replace: bool) -> None:
+        """`replace` says what becomes of a verdict that the same run gave before it was resumed."""
+        conflict = "OR REPLACE" if replace else "OR IGNORE"
+        await self._insert("verdicts", attrs.asdict(verdict), conflict)
 
-    async def withdraw_verdicts(self, run: str) -> None:
+    async def withdraw_verdicts(self, run: str) -> bool:
+        """Return whether the run had given any."""
+        had_any = bool(await self._run("SELECT 1 FROM verdicts WHERE run = ?", run))
         await self._run("DELETE FROM verdicts WHERE run = ?", run)
+        return had_any
 
     async def mark_off_pin(self, run: str, version: Version) -> None:
         await self._insert("off_pin", {"run": run, "name": version.name}, "OR IGNORE")

@@ -5,7 +5,7 @@ import asyncio
 import markscheme as ms
 from markscheme.messages import _
 
-from ._freezing import code_differs, revision_differs
+from ._freezing import code_differs, other_code_would_run, revision_differs
 from ._hooks import REFERENCE
 from ._store import Store, now, open_store
 from .values import Verdict, Version
@@ -39,9 +39,12 @@ class PendingVerdicts:
             except ms.MarkschemeError:  # its results will say so
                 continue
             self._versions[name] = version
-            if await store.was_off_pin(start.run, version):
-                await self._drop(store, name, _("Part of this run met other code."))
-            elif reason := await code_differs(self._kernel, version):
+            if start.overrides.get("cache_judge") and start.repeat == 1:
+                await self._drop(store, name, _("The judge's verdicts may come from the cache."))
+            elif await store.was_off_pin(start.run, version):
+                reason = _("Part of this run met other code, or a cached judge.")
+                await self._drop(store, name, reason)
+            elif reason := await other_code_would_run(self._kernel, version):
                 await self._drop(store, name, reason)
             elif start.agents[name] != await asyncio.to_thread(
                 self._kernel.fingerprint, version.as_agent()
@@ -65,14 +68,14 @@ class PendingVerdicts:
                     await self._drop(store, name, reason)
         timed_out = end.error is not None and end.error.kind == "timeout"
         if end.status == "stopped" or (end.error and not timed_out):
-            if end.error and end.error.kind == "recorder":  # it may follow an ending that passed
-                await store.withdraw_verdicts(end.run)
             self._say(", ".join(self._versions), _("The run didn't finish. It can be resumed."))
             return
+        # Resuming a finished run tries nothing, so it must not put its pass after a newer failure.
+        tried_more = self._start.carried < self._start.total
         async with store.transaction():
             for outcome in end.outcomes:
                 if outcome.agent in self._versions:
-                    await store.add_verdict(self._verdict(outcome, timed_out))
+                    await store.add_verdict(self._verdict(outcome, timed_out), replace=tried_more)
 
     def _verdict(self, outcome: ms.Outcome, timed_out: bool) -> Verdict:
         version = self._versions[outcome.agent]
@@ -91,6 +94,7 @@ class PendingVerdicts:
         )
 
     async def _drop(self, store: Store, name: str, reason: str) -> None:
+        """Remember it too, since a resumed run carries these results over."""
         await store.mark_off_pin(self._start.run, self._versions.pop(name))
         self._say(name, reason)
 
@@ -100,6 +104,12 @@ class PendingVerdicts:
             self._kernel.notify(message.format(names=names, reason=reason))
 
 
+async def withdraw(kernel: ms.Kernel, end: ms.RunFinished) -> None:
+    async with open_store(kernel) as store:
+        if await store.withdraw_verdicts(end.run):
+            kernel.notify(_("The run wasn't recorded whole, so its verdict is withdrawn."))
+
+
 def _why_partial(start: ms.RunStarted) -> str | None:
     if start.purpose != "eval":
         return _("The agent is not being run anew.")
@@ -107,6 +117,4 @@ def _why_partial(start: ms.RunStarted) -> str | None:
         return _("Only some cases are chosen.")
     if start.overrides.get("model"):
         return _("The model is overridden.")
-    if start.overrides.get("cache_judge") and start.repeat == 1:
-        return _("The judge's verdicts may come from the cache.")
     return None
