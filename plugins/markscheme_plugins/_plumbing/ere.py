@@ -42,6 +42,13 @@ _SPECIAL = {
     r"\s": r"[^\S\n]",
     r"\S": r"\S",
 }
+_MEANT = {r"\d": "[[:digit:]]", r"\D": "[^[:digit:]]", r"\t": "[[:blank:]]"}
+_MEANT_IN_BRACKETS = {
+    r"\d": "[[:digit:]]",
+    r"\s": "[[:space:]]",
+    r"\t": "[[:blank:]]",
+    r"\w": "[[:alnum:]_]",
+}
 _REPEATS = {"*": "{0,}", "+": "{1,}", "?": "{0,1}"}
 
 
@@ -55,6 +62,16 @@ def compile_ere(source: str) -> "regex.Pattern[str]":
         return regex.compile(rf"(?:{_translate(source)})(?=(?s:.))", cache_pattern=False)
     except (regex.error, RecursionError) as error:
         raise ValueError(error) from None
+
+
+def misread_escape(source: str) -> tuple[str, str] | None:
+    """Return an escape that means something else here than in Perl, and what to write for it."""
+    for token in _TOKEN.findall(source):
+        is_bracket = token[0] == "["
+        for escape in re.findall(r"\\.", token):
+            if meant := (_MEANT_IN_BRACKETS if is_bracket else _MEANT).get(escape):
+                return escape, meant
+    return None
 
 
 @attrs.define

@@ -8,7 +8,7 @@ import attrs
 
 from markscheme.messages import _
 
-from .ere import BRACKET, compile_ere
+from .ere import BRACKET, compile_ere, misread_escape
 
 _END = r"(?:\s*#.*)?"
 # A value ends at the first closing mark that only a comment follows, so others may be inside it.
@@ -71,6 +71,15 @@ def format(expectation: Expectation) -> str:
     if "\r" in text or parse(written) != Expectation(kind, text):
         raise ValueError(_("This can't be written as an expect: value."))
     return written
+
+
+def why_doubtful(expectation: Expectation) -> str | None:
+    """Say why the expectation may not mean what its writer thinks, or is generic."""
+    if expectation.kind == "output-matches" and (misread := misread_escape(expectation.text)):
+        escape, meant = misread
+        message = _("In this pattern {escape} is the letter {letter}. Use {meant}.")
+        return message.format(escape=escape, letter=escape[1], meant=meant)
+    return why_generic(expectation)
 
 
 def why_generic(expectation: Expectation) -> str | None:

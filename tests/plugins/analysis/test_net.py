@@ -54,6 +54,15 @@ def test_selection(workspace):
             "0 tests executed — gate cannot discriminate",
         ),
         (case("a", ""), "enabled command case has no run: field"),
+        (case("a", "# TODO write"), "enabled command case has no run: field"),
+        (case("a", "true\n  && false"), "run: must be one line, but continues on line 4"),
+        (case("a", "true\n&& false"), "run: must be one line, but continues on line 4"),
+        (case("a", "\n## why\n  false"), "run: must be one line, but continues on line 5"),
+        (case("a", "true \\\n&& false"), "run: must be one line, but ends in a backslash"),
+        (case("a", "true &&\nfalse"), "run: must be one line, but ends in '&&'"),
+        (case("a", "|\n  false"), "run: must be one line, but is a '|' block"),
+        (case("a", "sh <<END\nfalse\nEND"), "run: must be one line, but starts a here-document"),
+        (case("a", "true", "exit-0\n  or so"), "expect: must be one line, but continues on line 5"),
         (case("a", "true", ""), "no expect: field"),
         (case("a", "true", "exit-1"), "unparseable expect: exit-1"),
         (case("a", "true") + "type: comand\n", "unknown type: comand"),
@@ -150,6 +159,8 @@ def test_a_judge_case_passes_only_in_full(workspace, reply, line):
         (judge_case("j", "echo"), "empty output — gate cannot discriminate"),
         (judge_case("j", "echo hi; false"), "target failed: exit 1"),
         (judge_case("j", "seq 30000"), "output too long to judge: 168894 bytes, limit 100000"),
+        (judge_case("j", "# TODO"), "enabled judge case has no target: field"),
+        (judge_case("j", "date\n  | wc"), "target: must be one line, but continues on line 5"),
         (judge_case("j", ""), "enabled judge case has no target: field"),
         (judge_case("j", "echo hi", ""), "enabled judge case has no rubric: field"),
     ],
@@ -204,3 +215,18 @@ def test_eval_has_no_route_to_a_command(workspace):
     judged = ScriptedBackend(verdict(1)).kernel(workspace.path)
     assert judged.run(ms.Suite("net", cases), agents=[str.lower]).counts["error"] == 2
     assert not (workspace.path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "warning"),
+    [
+        (r"total \d+", r"a: In this pattern \d is the letter d. Use [[:digit:]]."),
+        (r"total [\d.]+", r"a: In this pattern \d is the letter d. Use [[:digit:]]."),
+        (r"total[\s]", r"a: In this pattern \s is the letter s. Use [[:space:]]."),
+        (r"C:\\data\s[[:digit:]]", None),
+    ],
+)
+def test_the_list_warns_of_escapes_from_other_dialects(workspace, pattern, warning):
+    write_cases(workspace, case("a", "true", f"output-matches:/{pattern}/"))
+    ((_block, found),) = net.list_cases(net.select(workspace.kernel()))
+    assert (found and found.message) == warning

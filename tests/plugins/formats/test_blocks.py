@@ -60,6 +60,7 @@ def test_fields_comments_and_spans(read):
         "expect": 'output-contains:"#1" # dropped later',
         "target": "",
         "rubric": "",
+        "problem": "",
         "comments": ("or judge", "pending: test_empty", "for now"),
         "lines": {"type": 10, "origin": 11, "enabled": 13, "run": 14, "expect": 15},
     }
@@ -92,6 +93,7 @@ def test_a_file_as_people_save_it(read, saved):
         ("### EVAL a\nenabled: true\n### EVAL a\nenabled: true", 3, "first used on line 1"),
         ("### EVAL a\nenabled: true\nrun: x\nrun: y", 4, "given twice"),
         ("### EVAL a\nenabled: true\nexpcet: exit-0", 3, "Did you mean 'expect:'"),
+        ("### EVAL a\nenabled: true\nrubric: It says\nhello", 4, "not in the rubric"),
         ("### EVL a\nenabled: true", 2, "not read"),
         ("## EVAL a\nenabled: true", 1, "not read"),
         ("### EVAL — no ID\nenabled: true", 1, "not read"),
@@ -111,3 +113,31 @@ def test_a_case_at_the_wrong_level_leaves_the_one_before_alone(read):
 def test_a_file_that_is_not_utf8_is_refused(workspace):
     with pytest.raises(ms.MarkschemeError, match="not UTF-8"):
         read_blocks(workspace.write("e.md", SAMPLE.encode("utf-16")), workspace.kernel())
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "run: true\n    # why\n  ## more\nexpect: exit-0",
+        "run: true\n  expect: exit-0",
+        "run: true\n  ```\n    prose",
+        "run: true\nSome prose.\n  - with a point",
+        "run: true\n\n| a | b |",
+        "run: true\nexpect: exit-0\n\n    a note",
+        "origin: story 3.2,\n  AC1\nrun: true",
+        "run: a\n  && b\nrun: true",
+        r"run: echo \\",
+        "run: grep '<<' <<< $((1 << 2)) # a |",
+    ],
+)
+def test_what_is_no_continuation(read, fields):
+    text = f"### EVAL a\n{fields}"
+    for saved in (text, text.replace("\n", "\n    ")):
+        assert read(saved).blocks[0].problem == ""
+
+
+@pytest.mark.parametrize("points", ["- says A\n- run: B", "1. A\n   and B\n\n2) C", "* A\n+ B"])
+@pytest.mark.parametrize("after", ["", "\n```\n- no", "\n\n## Notes\n- no", "\ntarget: x\n- no"])
+def test_a_rubrics_list_needs_no_indent(read, points, after):
+    (block,) = read(f"### EVAL a\nrubric: The help:\n{points}{after}").blocks
+    assert block.rubric == "The help:\n" + points.replace("\n\n", "\n")

@@ -23,11 +23,13 @@ class Entry(NamedTuple):
 def read_entry(block: Block) -> Entry:
     if block.type == "judge":
         missing = "target" if not block.target else "rubric" if not block.rubric else ""
-        problem = missing and f"enabled judge case has no {missing}: field"
+        problem = block.problem or (missing and f"enabled judge case has no {missing}: field")
         return Entry(block, block.target, None, problem)
     expectation, problem = expect.parse(block.expect), ""
     if block.type != "command":
         problem = f"unknown type: {block.type}"
+    elif block.problem:
+        problem = block.problem
     elif not block.run:
         problem = "enabled command case has no run: field"
     elif not block.expect:

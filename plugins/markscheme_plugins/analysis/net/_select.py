@@ -10,10 +10,8 @@ import markscheme as ms
 from markscheme.messages import _, suggest
 
 from ..._plumbing import expect
-from ...formats.blocks import Block, read_blocks
+from ...formats.blocks import FOLDER, Block, case_files, read_blocks
 from ._entries import read_entry
-
-_FOLDER = Path("docs", "evals")
 
 
 @attrs.frozen
@@ -39,11 +37,11 @@ def select(
     is none at all.
     """
     root = kernel.workspace or Path.cwd()
-    folder = root / (directory or _FOLDER)
+    folder = root / (directory or FOLDER)
     numbers = list(dict.fromkeys(part.strip() for epic in epics for part in str(epic).split(",")))
     named = [_named_file(file, root) for file in files]
     paths = [*(_epic_file(number, folder, kernel) for number in numbers), *named]
-    if not (paths := paths or _case_files(folder)):
+    if not (paths := paths or case_files(folder)):
         message = _("There are no case files in {folder}. `markscheme init --net` explains them.")
         raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message.format(folder=kernel.relative(folder)))
     blocks, warnings = _read(paths, kernel)
@@ -57,12 +55,12 @@ def select(
 
 
 def list_cases(selection: Selection) -> Iterator[tuple[Block, ms.Problem | None]]:
-    """Yield each case with what is wrong with it: it would fail unrun, or its needle is generic."""
+    """Yield each case with what is wrong with it: it would fail unrun, or its needle is weak."""
     for block in selection.blocks:
         entry = read_entry(block)
         reason = entry.problem if block.enabled else None
         if entry.expectation:
-            reason = reason or expect.why_generic(entry.expectation)
+            reason = reason or expect.why_doubtful(entry.expectation)
         yield block, _about(block, reason) if reason else None
 
 
@@ -85,17 +83,6 @@ def _read(paths: Iterable[Path], kernel: ms.Kernel) -> tuple[list[Block], list[m
     return blocks, warnings
 
 
-def _case_files(folder: Path) -> list[Path]:
-    return [
-        path
-        for path in (sorted(folder.iterdir()) if folder.is_dir() else ())
-        if path.suffix.lower() == ".md"
-        and path.stem.lower() != "readme"
-        and not path.name.startswith(".")
-        and not path.is_dir()
-    ]
-
-
 def _named_file(file: str | Path, root: Path) -> Path:
     if not os.path.exists(path := root / file):
         message = _("There is no file {file}.").format(file=file)
@@ -104,7 +91,7 @@ def _named_file(file: str | Path, root: Path) -> Path:
 
 
 def _epic_file(number: str, folder: Path, kernel: ms.Kernel) -> Path:
-    known = {path.stem.lower(): path for path in _case_files(folder)}
+    known = {path.stem.lower(): path for path in case_files(folder)}
     if (stem := f"epic-{number}".lower()) not in known:
         message = _("There is no file {file}.").format(file=kernel.relative(folder / f"{stem}.md"))
         raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, f"{message} {suggest('', known)}")

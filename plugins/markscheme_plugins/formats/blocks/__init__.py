@@ -4,6 +4,8 @@ This offers no parser to the kernel. A block holds a shell command, and only `ne
 """
 
 from ._block import Block, BlockFile
+from ._folder import FOLDER, case_files
+from ._one_line import why_unfinished
 from ._reader import read_blocks
 
-__all__ = ["Block", "BlockFile", "read_blocks"]
+__all__ = ["FOLDER", "Block", "BlockFile", "case_files", "read_blocks", "why_unfinished"]

@@ -14,6 +14,7 @@ class Block:
     It spans `line`, its heading, to `end_line`, its last field or comment, counted from 1.
     `lines` gives each field's line. `comments` are its `#` lines and those that trail `type` and
     `enabled`, without the `#`. `type` is in lower case, and `expect` is as written.
+    `problem` says, untranslated, that a field of one line was meant to go on below.
     """
 
     id: str
@@ -28,6 +29,7 @@ class Block:
     expect: str
     target: str
     rubric: str
+    problem: str
     comments: Sequence[str]
     lines: Mapping[str, int] = attrs.field(hash=False)
 

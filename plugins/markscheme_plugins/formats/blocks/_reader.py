@@ -10,12 +10,17 @@ from markscheme.messages import _, excerpt, nearest
 
 from ..._plumbing.files import read_text
 from ._block import Block, BlockFile
+from ._one_line import BLOCK_SCALAR, why_unfinished
 
 _FIELDS = frozenset({"type", "origin", "enabled", "run", "expect", "target", "rubric"})
 _HEADING = re.compile(r"(#+)\s*(EVAL)(?:\s+|$)([^\s—–]*)\s*[—–-]*\s*(.*)", re.IGNORECASE)
 _OTHER_HEADING = re.compile(r"###(?:\s|$)")
 _ENABLING = re.compile(r"enabled\s*:\s*true", re.IGNORECASE)
-_BLOCK_SCALAR = re.compile(r"[|>][+-]?\s*(?:#.*)?")
+_LIST_ITEM = re.compile(r"(?:[-*+•]|\d+[.)])\s+(?![-*\s]*$)")
+_MARKUP = re.compile(r"```|~~~|<!--|[-*_\s]{3,}$")
+_OTHER_FIELD = re.compile(r"[\w-]+:")
+# A line that ends in a bar is a table's row.
+_SHELL_OPERATOR = re.compile(r"&&|\|(?!.*\|$)")
 
 
 def read_blocks(path: Path, kernel: ms.Kernel) -> BlockFile:
@@ -27,7 +32,7 @@ def read_blocks(path: Path, kernel: ms.Kernel) -> BlockFile:
 
 
 class _Draft:
-    """A block that is still being read."""
+    """A block that is still being read. `field` is the one that the next line might continue."""
 
     def __init__(self, heading: re.Match[str], line: int) -> None:
         self.marks, self.word, written_id, self.title = heading.groups()
@@ -38,6 +43,17 @@ class _Draft:
         self.comments: list[str] = []
         self.points: list[str] = []
         self.remarks: list[tuple[int, str]] = []
+        self.field = ""
+        self.field_indent = self.heading_line = 0
+        self.continued: dict[str, int] = {}
+
+    def problem(self, command_field: str) -> str:
+        if why := why_unfinished(self.values.get(command_field, "")):
+            return f"{command_field}: must be one line, but {why}"
+        for name, line in self.continued.items():
+            if name == command_field or (name, command_field) == ("expect", "run"):
+                return f"{name}: must be one line, but continues on line {line}"
+        return ""
 
 
 class _Reader:
@@ -76,19 +92,21 @@ class _Reader:
         rubric = value("rubric", "")
         if draft.points:
             rubric += "\n" + textwrap.dedent("\n".join(draft.points))
+        kind = value("type", "").lower() or "command"
         return Block(
             id=draft.id,
             title=draft.title,
             file=self._file,
             line=draft.line,
             end_line=draft.end_line,
-            type=value("type", "").lower() or "command",
+            type=kind,
             origin=value("origin", ""),
             enabled=enabled == "true",
             run=value("run", ""),
             expect=value("expect", ""),
             target=value("target", ""),
             rubric=rubric.strip(),
+            problem=draft.problem("target" if kind == "judge" else "run"),
             comments=tuple(draft.comments),
             lines=draft.lines,
         )
@@ -98,31 +116,53 @@ def _drafts(lines: list[str]) -> tuple[list[_Draft], list[int]]:
     """Return the blocks, and the lines that enable a case outside any block."""
     strays: list[int] = []
     drafts: list[_Draft] = []
-    draft, rubric_indent = None, None
+    draft = None
     for number, line in enumerate(lines, 1):
         if not (text := line.strip()):
             continue
-        if draft and rubric_indent is not None:
-            if _indent(line) > rubric_indent and not _HEADING.match(text):
-                draft.points.append(line.rstrip())
-                draft.end_line = number
-                continue
-            if text[0] != "#":
-                rubric_indent = None
-        if text[0] != "#":
-            if draft and _read_field(draft, text, number) == "rubric":
-                rubric_indent = _indent(line)
-            elif not draft and _ENABLING.match(text):
-                strays.append(number)
+        indent = line.index(text[0])
+        if draft and draft.field == "rubric" and _is_point(draft, text, indent):
+            draft.points.append(line.rstrip())
+            draft.end_line = number
+        elif text[0] != "#":
+            if not draft:
+                strays += [number] if _ENABLING.match(text) else []
+            elif name := _read_field(draft, text, number):
+                draft.field, draft.field_indent = name, indent
+            else:
+                _read_other(draft, text, number, indent > draft.field_indent)
         elif (heading := _HEADING.match(text)) and _starts_block(heading):
             drafts.append(draft := _Draft(heading, number))
-            rubric_indent = None
         elif _OTHER_HEADING.match(text):
-            draft = rubric_indent = None
+            draft = None
         elif draft and not text.startswith("##"):
             draft.comments.append(text[1:].strip())
             draft.end_line = number
+        elif draft:
+            draft.heading_line = number
     return drafts, strays
+
+
+def _is_point(draft: _Draft, text: str, indent: int) -> bool:
+    """An unindented list is the rubric's too, unless a `##` heading has come between them."""
+    if indent > draft.field_indent:
+        return not _HEADING.match(text)
+    return draft.heading_line < draft.lines["rubric"] and bool(_LIST_ITEM.match(text))
+
+
+def _read_other(draft: _Draft, text: str, number: int, is_indented: bool) -> None:
+    """Note a line that is no field, if its writer may have meant it as part of the one above."""
+    field, draft.field = draft.field, ""
+    if _MARKUP.match(text):
+        return
+    is_next = number == draft.end_line + 1
+    goes_on = field in ("run", "target") and (is_indented or _SHELL_OPERATOR.match(text))
+    if goes_on or (field == "expect" and is_indented and is_next):
+        draft.continued[field] = number
+    elif field == "rubric" and is_next and not _OTHER_FIELD.match(text):
+        draft.remarks.append(
+            (number, _("This line is not in the rubric. Indent it if it should be."))
+        )
 
 
 def _starts_block(heading: re.Match[str]) -> bool:
@@ -143,16 +183,18 @@ def _read_field(draft: _Draft, text: str, number: int) -> str | None:
     if name in draft.values:
         message = _("{name}: is given twice, and the last one counts.")
         draft.remarks.append((number, message.format(name=name)))
+        draft.continued.pop(name, None)
+    value = value.strip()
     if name in ("type", "enabled"):
         value, _hash, comment = value.partition("#")
+        value = value.rstrip()
         if comment:
             draft.comments.append(comment.strip())
     elif name == "rubric":
-        value, draft.points = "" if _BLOCK_SCALAR.fullmatch(value.strip()) else value, []
-    draft.values[name] = value.strip()
+        value, draft.points = "" if BLOCK_SCALAR.fullmatch(value) else value, []
+    elif name in ("run", "target") and value.startswith("#"):
+        draft.comments.append(value[1:].strip())
+        value = ""
+    draft.values[name] = value
     draft.lines[name] = draft.end_line = number
     return name
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
