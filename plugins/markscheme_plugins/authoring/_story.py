@@ -1,6 +1,7 @@
 """A story file: its number, its acceptance criteria and its behaviour contract."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import attrs
@@ -9,7 +10,7 @@ import markscheme as ms
 from markscheme.messages import _, excerpt
 
 from .._plumbing.files import read_text
-from ._outline import Outline, read_outline
+from ._outline import Outline, Section, read_outline
 from ._points import read_points
 
 _PART = r"\d{1,9}[a-z]?"
@@ -32,6 +33,12 @@ _CONTRACT_PART = re.compile(
 )
 _PLAIN_CAPTION = re.compile(r"\*\*[^*]+(?::\*\*|\*\*:|\*\*$)|\w[\w -]*:$")
 _ITEM_CAPTION = re.compile(rf"[-*+] (?:{_PLAIN_CAPTION.pattern})")
+_CRITERIA = r"acceptance[ -]criteri(?:a|on)"
+_CONTRACT = r"behaviou?r(?:al)? contract"
+_BOLD = re.compile(r"(\*\*|__)[^*_]+(?::\1|\1:|\1$)")
+_CRITERION_START = re.compile(
+    r"[#\s*_\[(]*(?:AC[-# ]{0,2}\d|\d|(?:scenario|given|when|then|and|but)(?![a-z]))", re.IGNORECASE
+)
 
 
 @attrs.frozen
@@ -117,15 +124,48 @@ def _title(outline: Outline) -> str:
     return "" if numbered else next((s.title for s in outline.sections if s.level == 1), "")
 
 
+def _sections(outline: Outline, name: str) -> list[Section]:
+    """Return the sections under such a heading or, if there is none, under such a label.
+
+    A label, such as `**Name:**`, has the level 0 and reaches to the next heading.
+    """
+    if headed := outline.named(name):
+        return headed
+    label = re.compile(rf"[*_]*(?:{name})(?: ?\([^)]*\))?[*_:]*", re.IGNORECASE)
+    headings = [one.start for one in outline.sections if not _CRITERION_START.match(one.title)]
+    ends = [*headings, len(outline.lines)]
+    return [
+        Section(line, 0, index, index + 1, next(end for end in ends if end > index))
+        for index, line in _prose(outline, range(outline.front_matter.body_start, ends[-1]))
+        if label.fullmatch(line)
+    ]
+
+
+def _prose(outline: Outline, indexes: range) -> Iterator[tuple[int, str]]:
+    for index in indexes:
+        if index not in outline.fenced and index not in outline.hidden:
+            yield index, outline.lines[index].rstrip()
+
+
+def _next_label(outline: Outline, section: Section) -> int:
+    """Return where the criteria under a label end: at the next one that is no criterion's own."""
+    for index, line in _prose(outline, range(section.body, section.end)):
+        is_label = _BOLD.match(line) or (section.title[0].isalpha() and _PLAIN_CAPTION.match(line))
+        if is_label and not _CRITERION_START.match(line):
+            return index
+    return section.end
+
+
 def _criteria(outline: Outline, problems: list[ms.Problem]) -> tuple[Criterion, ...]:
-    sections = outline.named(r"acceptance[ -]criteri(?:a|on)")
+    sections = _sections(outline, _CRITERIA)
     if not sections:
         hint = _("Add the heading '## Acceptance Criteria', with a numbered list below it.")
         problems.append(ms.Problem(_("The story has no acceptance criteria."), hint))
         return ()
     section = sections[0]
-    others = outline.named(r"behaviou?r(?:al)? contract|review findings")
-    end = min([section.end, *(other.start for other in others if other.start > section.start)])
+    others = [*_sections(outline, _CONTRACT), *outline.named("review findings")]
+    end = section.end if section.level else _next_label(outline, section)
+    end = min([end, *(other.start for other in others if other.start > section.start)])
     points = read_points(outline, range(section.body, end))
     if not points:
         message = _("The Acceptance Criteria section lists nothing.")
@@ -146,7 +186,7 @@ def _criteria(outline: Outline, problems: list[ms.Problem]) -> tuple[Criterion, 
 def _contract(outline: Outline) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Points under no caption are invariants. Those under another caption are left out."""
     found: dict[str, list[str]] = {"invariants": [], "edge_cases": []}
-    for section in outline.named(r"behaviou?r(?:al)? contract")[:1]:
+    for section in _sections(outline, _CONTRACT)[:1]:
         # The lines under each caption, and the text on the caption's own line.
         parts: list[tuple[str | None, str, list[int]]] = [("invariants", "", [])]
         current = ""

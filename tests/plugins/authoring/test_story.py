@@ -92,3 +92,24 @@ def test_a_caption_below_the_edge_cases_heading_is_one_of_them(read):
     contract = "### Edge cases\n- **Empty:**\n  - a\n#### Large\n- b\n### Inputs\n- x"
     story = read(f"# Story 3.2\n{CRITERIA}## Behavior Contract\n{contract}")
     assert story.edge_cases == ("**Empty:**\n- a", "b")
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "**Acceptance Criteria:**",
+        "**Acceptance criteria**:",
+        "__Acceptance Criteria__",
+        "Acceptance Criteria:",
+    ],
+)
+@pytest.mark.parametrize("points", ["1. a\n2. b", "\n**AC1:** a\n\n**AC2:** b"])
+@pytest.mark.parametrize("after", ["", "**Tasks:**\n- [ ] no", "## Tasks\n- [ ] no"])
+def test_a_label_serves_as_the_criterias_heading(read, label, points, after):
+    story = read(f"# Story 3.2\n```\n{label}\n1. no\n```\n{label}\n{points}\n\n{after}")
+    assert [(one.label, one.text) for one in story.criteria] == [("AC1", "a"), ("AC2", "b")]
+
+
+def test_a_label_serves_as_the_contracts_heading(read):
+    story = read(f"# Story 3.2\n{CRITERIA}\n**Behavior Contract**\n\n**Invariants:**\n- a")
+    assert ([one.text for one in story.criteria], story.invariants) == (["It works."], ("a",))

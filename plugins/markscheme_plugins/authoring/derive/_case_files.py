@@ -13,19 +13,16 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.files import read_text
-from ...formats.blocks import Block, read_blocks
+from ...formats.blocks import FOLDER, Block, case_files, read_blocks
 from ._values import DerivedCase
 
-FOLDER = Path("docs", "evals")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _FIELDS = ("id", "title", "type", "origin", "enabled", "run", "expect", "target", "rubric")
 
 
 def blocks_by_file(root: Path, kernel: ms.Kernel) -> dict[Path, Sequence[Block]]:
-    paths = sorted(path for path in (root / FOLDER).glob("*.[mM][dD]") if path.is_file())
-    cases = (path for path in paths if path.name.lower() != "readme.md" and path.name[0] != ".")
-    return {path: read_blocks(path, kernel).blocks for path in cases}
+    return {path: read_blocks(path, kernel).blocks for path in case_files(root / FOLDER)}
 
 
 def lines_of(path: Path, kernel: ms.Kernel) -> list[str]:

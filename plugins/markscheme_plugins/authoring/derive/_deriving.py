@@ -15,7 +15,7 @@ from markscheme.messages import _
 
 from ..._plumbing.files import write_text
 from ..._plumbing.inert import printable
-from ...formats.blocks import Block
+from ...formats.blocks import FOLDER, Block
 from .._story import Story, read_story
 from . import _case_files, _coverage, _xcode
 from ._project import Project, read_project
@@ -57,7 +57,7 @@ def derive(
     cases, dropped = sift(proposals, repairer, blocks, {one.label for one in wanted})
     cases = _numbered(cases, read, _coverage.next_number(blocks, read))
 
-    path = root / _case_files.FOLDER / f"epic-{read.epic}.md"
+    path = root / FOLDER / f"epic-{read.epic}.md"
     if cases:
         new = [
             (case, _case_files.render(case, (_coverage.quote(by_label[x]) for x in case.covers)))

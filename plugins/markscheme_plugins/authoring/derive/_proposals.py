@@ -9,6 +9,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
+from . import _expect_shapes
+
 # Roomy, because a reasoning model's hidden thoughts count against it.
 _MAX_TOKENS = 8192
 _MOST_PROPOSALS = 200
@@ -134,7 +136,14 @@ def _proposal(item: Any) -> Proposal:
         field: next(filter(None, (_text(given.get(key)) for key in keys)), "")
         for field, keys in _KEYS.items()
     }
+    stated = (given.get(key) for key in _KEYS["expect"])
+    expectation = next((one for one in stated if not _is_nothing(one)), None)
+    fields["expect"] = _expect_shapes.written(expectation, _expect_shapes.beside(given))
     return Proposal(**fields)
+
+
+def _is_nothing(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not _text(value))
 
 
 def _text(value: Any) -> str:

@@ -10,22 +10,26 @@ from markscheme.messages import _, excerpt
 
 from ..._plumbing import expect
 from ..._plumbing.inert import printable
-from . import _xcode
+from ...formats.blocks import why_unfinished
+from . import _exit_status, _xcode
 from ._coverage import flat, labels_in
 from ._existence import find_test, missing_test
 from ._project import Project
 from ._proposals import Proposal
 from ._selection import narrowed, selection
-from ._shell import calls, has_pipe, unquoted
+from ._shell import calls
 from ._values import DerivedCase, Requirement
-from ._walks import guarded
+from ._walks import guard_for
 
 _MOST_COMMAND = 2000
 _EXIT_0 = expect.Expectation("exit-0")
 _LOOSE_EXPECT = re.compile(
     r"(?:output[-_ ])?(contains|matches)\s*:?\s*(?:(['\"/])(.*)\2|([^'\"/].*))", re.IGNORECASE
 )
-_ALWAYS_SUCCEEDS = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$")
+# The words in which test tools say so. A bare "ok" or "passes" may be part of a test's name.
+_SAYS_PASSED = re.compile(
+    r"\bPASS(?:ED)?\b|\b[1-9]\d* pass(?:ed|ing)\b|\.\.\. ok\b|[]')] passed|[✓✔√]"
+)
 
 
 class UnusableError(Exception):
@@ -109,18 +113,20 @@ class Repairer:
 
     def _expectation(self, written: str, command: str, notes: list[str]) -> expect.Expectation:
         if not (expectation := self._parsed(written)):
-            fault: str | None = _("Its expect: value can't be read.")
-        else:
-            fault = expect.why_generic(expectation)
-        if expectation and not fault:
+            raise UnusableError(_("Its expect: value can't be read."))
+        fault = expect.why_doubtful(expectation)
+        is_test = selection(command) or (
+            self.project.command and command.startswith(self.project.command)
+        )
+        if is_test and expectation != _EXIT_0 and not _says_passed(expectation):
+            fault = fault or _("Its needle may be printed when the test fails too.")
+        if not fault:
             return expectation
         # A test's exit code says what a needle would have. Another program's may not.
-        if selection(command) or (
-            self.project.command and command.startswith(self.project.command)
-        ):
-            notes.append(f"{fault} {_('It expects exit-0 instead.')}")
-            return _EXIT_0
-        raise UnusableError(fault)
+        if not is_test:
+            raise UnusableError(fault)
+        notes.append(f"{fault} {_('It expects exit-0 instead.')}")
+        return _EXIT_0
 
     def _needle(self, written: str, name: str, notes: list[str]) -> expect.Expectation:
         given = self._parsed(written) or _EXIT_0
@@ -167,7 +173,14 @@ def checked_command(written: str, kernel: ms.Kernel) -> str:
             raise UnusableError(_("It has no command."))
     except ValueError:
         raise UnusableError(_("Its command leaves a quote open.")) from None
+    if why_unfinished(command):
+        raise UnusableError(_("Its command needs more than one line."))
     return command
+
+
+def _says_passed(expectation: expect.Expectation) -> bool:
+    has_alternative = expectation.kind == "output-matches" and "|" in expectation.text
+    return not has_alternative and bool(_SAYS_PASSED.search(expectation.text))
 
 
 def _able_to_fail(command: str, expectation: expect.Expectation, notes: list[str]) -> str:
@@ -175,17 +188,15 @@ def _able_to_fail(command: str, expectation: expect.Expectation, notes: list[str
     if set(programs) <= {"true", ":", "echo", "printf"} and "$" not in command:
         raise UnusableError(_("Its command checks nothing."))
     if expectation == _EXIT_0:
-        if _ALWAYS_SUCCEEDS.search(unquoted(command)):
+        if _exit_status.always_succeeds(command):
             raise UnusableError(_("Its command exits 0 whatever happens."))
         if programs == ["curl"] and not re.search(r" (?:-[A-Za-z]*f|--fail)", command):
             command = re.sub(r"\bcurl\b", "curl --fail", command, count=1)
             notes.append(_("--fail was added, since curl exits 0 on an HTTP error."))
-        is_piped_test = has_pipe(command) and selection(command) and "grep" not in programs
-        if is_piped_test and "pipefail" not in command:
-            command = f"set -o pipefail; {command}"
-            notes.append(_("pipefail was set, since the pipe would hide a failing test."))
-    if not (safe := guarded(command, reads_output=expectation != _EXIT_0)):
+    if (guard := guard_for(command, reads_output=expectation != _EXIT_0)) is None:
         raise UnusableError(_("It walks files, and would pass if it found none."))
-    if safe != command:
+    if guard:
         notes.append(_("It now asserts that it found files to check."))
-    return safe
+    if expectation == _EXIT_0:
+        command = _exit_status.with_pipefail(command, notes)
+    return guard + _exit_status.with_strict_searches(command, notes)

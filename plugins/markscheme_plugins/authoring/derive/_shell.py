@@ -41,6 +41,20 @@ def unquoted(text: str) -> str:
     return re.sub(_QUOTED, "", text)
 
 
+def skeleton(command: str) -> str:
+    """Return the command at its own length, with all but its outermost syntax blanked out."""
+    inert = rf"{_QUOTED}|`[^`]*`|\$\{{[^}}]*\}}|\{{\}}|[<>]&|&>|(?<=\|)&"
+    bare = re.sub(inert, _blank, command)
+    bare = re.sub(r"(?<!\S)#.*", lambda comment: " " * len(comment[0]), bare)
+    while (outer := re.sub(r"[$<]\((?:[^()]|\([^()]*\))*+\)", _blank, bare)) != bare:
+        bare = outer
+    return bare
+
+
+def _blank(found: re.Match[str]) -> str:
+    return "_" * len(found[0])
+
+
 def _calls(command: str) -> Iterator[list[str]]:
     call: list[str] = []
     for piece in _PIECE.finditer(command):

@@ -18,22 +18,22 @@ _VALUED = re.compile(r"-[A-Za-z]*[efmABCgt]|--(?:include|exclude|exclude-dir|glo
 _CHOOSES_FILES = re.compile(r"-[gt]$|--(?:include|exclude|glob|type)")
 
 
-def guarded(command: str, *, reads_output: bool) -> str | None:
-    """Return the command, behind a guard if it needs one, or None if none can be made for it."""
+def guard_for(command: str, *, reads_output: bool) -> str | None:
+    """Return what must go before the command: "" if nothing, or None if no guard can be made."""
     parts = calls(command)
     is_fed = any(part.program in ("xargs", "for", "while") for part in parts)
     listings = list(dict.fromkeys(found for part in parts for found in _listings(part, is_fed)))
     if not (listings or _WALKS_IN_CODE.search(command) or "xargs" in (p.program for p in parts)):
-        return command
+        return ""
     if _FOUND_SOME.search(command) or _fails_on_nothing(command, parts, reads_output):
-        return command
+        return ""
     # The guard runs first, so it can't depend on a folder or a variable that the command sets.
     if not listings or "$" in "".join(listings) or any(part.program == "cd" for part in parts):
         return None
     tests = " && ".join(f'[ -n "$({listing} | head -n 1)" ]' for listing in listings)
     # Where output is matched, a complaint might hold the needle; silence fails as well.
     complaint = "exit 1" if reads_output else "{ echo 'found no files to check'; exit 1; }"
-    return f"{tests} || {complaint}; {command}"
+    return f"{tests} || {complaint}; "
 
 
 def _fails_on_nothing(command: str, parts: Sequence[Call], reads_output: bool) -> bool:

@@ -1,5 +1,6 @@
 """What a model proposes is checked, and repaired or dropped."""
 
+import functools
 import json
 import subprocess
 
@@ -14,6 +15,11 @@ CASE = proposal(run=f"pytest {EMPTY}")
 @pytest.fixture
 def shop(workspace):
     return Shop(workspace).with_pytest()
+
+
+def exits_0(shop, command):
+    done = subprocess.run(["bash", "-c", command], cwd=shop.workspace.path, capture_output=True)
+    return done.returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -83,6 +89,20 @@ def test_no_line_break_adds_a_field_or_a_case(shop, end):
         ({"run": "./shop 'x"}, "quote open"),
         ({"run": "./shop \x1b[2J"}, "control character"),
         ({"run": "./shop || true"}, "whatever happens"),
+        ({"run": "test -f nope && echo found || echo missing"}, "whatever happens"),
+        ({"run": "./shop || { echo 'exit 1' >&2; }"}, "whatever happens"),
+        ({"run": "./shop; echo $?"}, "whatever happens"),
+        ({"run": "if ./shop; then echo yes; else echo no; fi"}, "whatever happens"),
+        ({"run": "./shop &"}, "whatever happens"),
+        ({"run": "python - <<END"}, "more than one line"),
+        ({"run": "./shop", "expect": r"output-matches:/total \d/"}, "letter d"),
+        ({"run": CASE["run"], "expect": "it works"}, "can't be read"),
+        ({"run": "./shop", "expect": True}, "can't be read"),
+        ({"run": "./shop", "expect": {"type": "output-contains"}}, "can't be read"),
+        ({"run": "./shop", "expect": {"type": "not-contains", "needle": "total"}}, "can't be read"),
+        ({"run": "./shop", "expect": {"exit_code": 1}}, "can't be read"),
+        ({"run": "./shop", "expect": [{"needle": "total"}, {"needle": "sum"}]}, "can't be read"),
+        ({"run": "./shop", "needle": ["total", "sum"]}, "can't be read"),
         ({"run": "echo total 0", "expect": 'output-contains:"total 0"'}, "checks nothing"),
         ({"run": "cd src && ! grep -r TODO ."}, "found none"),
         ({"run": "cat list | xargs ./lint"}, "found none"),
@@ -113,6 +133,11 @@ def test_a_secret_is_neither_written_nor_shown(shop, monkeypatch):
         ("./shop \\\n  --total", "", ("./shop --total", "exit-0")),
         ("curl -s $SHOP/total", "", ("curl --fail -s $SHOP/total", "exit-0")),
         ("pytest -k empty | tail", "", ("set -o pipefail; pytest -k empty | tail", "exit-0")),
+        (
+            "pytest -k empty | grep -q y",
+            "",
+            ("set -o pipefail; pytest -k empty | grep y", "exit-0"),
+        ),
     ],
 )
 def test_repairs(shop, run, expect, repaired):
@@ -135,11 +160,7 @@ def test_repairs(shop, run, expect, repaired):
 )
 def test_a_check_that_walks_files_fails_when_it_finds_none(shop, run):
     command = shop.case(run=run).run
-
-    def passes(command):
-        done = subprocess.run(["bash", "-c", command], cwd=shop.workspace.path, capture_output=True)
-        return done.returncode == 0
-
+    passes = functools.partial(exits_0, shop)
     assert passes("git init -q && mkdir src")
     assert passes(run)
     assert not passes(command)
@@ -153,9 +174,16 @@ def test_a_check_that_walks_files_fails_when_it_finds_none(shop, run):
     "run",
     [
         "grep -rq 'def total' src",
-        'files=$(find src -name "*.py"); [ -n "$files" ] && ! grep TODO $files',
-        "test $(find src -name '*.py' | wc -l) -gt 0 && ! grep -r TODO src",
+        'files=$(find src -name "*.py"); [ -n "$files" ] && ./lint $files',
+        "test $(find src -name '*.py' | wc -l) -gt 0 && grep -r total src",
         "./shop find 'grep -r *'",
+        "./shop && echo fine",
+        "grep TODO a.py | wc -l | grep -qx 0",
+        "./shop || { echo broken; exit 1; }",
+        "./shop || exit 1; echo fine",
+        "set -e; ./shop; echo fine",
+        "./shop '! grep a | head || echo b'",
+        "if ! grep -q total a.py; then exit 1; fi",
     ],
 )
 def test_a_check_that_needs_no_guard_is_left_alone(shop, run):
@@ -173,3 +201,62 @@ def test_a_judge_is_kept_only_where_no_command_asserts(shop):
     assert "needs no judge" in derivation.dropped[0].reason
     assert [block.type for block in shop.blocks()] == ["command", "command", "judge"]
     assert shop.blocks()[2].rubric == "- It thanks\n- It is short"
+
+
+@pytest.mark.parametrize(
+    ("expect", "is_kept"),
+    [
+        ('output-contains:"test_empty_basket"', False),
+        ('output-contains:"is ok when empty"', False),
+        ("output-matches:/test_empty_basket (PASSED|FAILED)/", False),
+        ('output-contains:"test_empty_basket PASSED"', True),
+        ('output-contains:"1 passed"', True),
+    ],
+)
+def test_a_tests_needle_must_say_that_it_passed(shop, expect, is_kept):
+    case = shop.case(run="pytest -v -k empty_basket", expect=expect)
+    assert case.expect == (expect if is_kept else "exit-0")
+
+
+@pytest.mark.parametrize(
+    ("fields", "expect"),
+    [
+        ({"expect": {"type": "output-contains", "value": "sum 0"}}, 'output-contains:"sum 0"'),
+        ({"expect": [{"output_contains": "sum 0"}]}, 'output-contains:"sum 0"'),
+        ({"needle": 'sum "0"'}, r'output-contains:"sum \"0\""'),
+        ({"expect": "output-contains", "needle": "sum 0"}, 'output-contains:"sum 0"'),
+        ({"expect": "exit-0", "needle": "sum 0"}, 'output-contains:"sum 0"'),
+        ({"expect": {"type": "regex", "pattern": "/^sum 0/"}}, "output-matches:/^sum 0/"),
+        ({"expect": {"type": "exit-0", "value": None}}, "exit-0"),
+        ({"expect": {"exit_code": 0}}, "exit-0"),
+        ({"expect": None, "needle": ""}, "exit-0"),
+    ],
+)
+def test_other_shapes_of_an_expectation(shop, fields, expect):
+    assert shop.case(run="./shop", **fields).expect == expect
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "! grep -q 'print(' lib/a.py",
+        "! grep -q 'print(' lib/a.py # no debugging",
+        "! grep -r print src/ lib/",
+        "test -d src && ! grep -q print lib/a.py 2>&1 && ! grep -q print src/b.py",
+        "! cat lib/a.py | grep -q print",
+        "! grep print lib/a.py | grep -v allowed",
+        "if grep -q print lib/a.py; then echo found; exit 1; fi",
+        'test -z "$(grep print lib/a.py)"',
+        "cat lib/a.py | grep total | head -1",
+        "grep total lib/a.py | wc -l",
+    ],
+)
+def test_a_repaired_check_passes_only_on_a_good_file(shop, run):
+    command = shop.case(run=run).run
+    shop.write("src/b.py", "total\n")
+    assert exits_0(shop, run)
+    assert not exits_0(shop, command)
+    shop.write("lib/a.py", "total\n" * 50_000)  # more than a pipe holds
+    assert exits_0(shop, command)
+    shop.write("lib/a.py", "print(1)\n")
+    assert not exits_0(shop, command)
