@@ -1,6 +1,8 @@
 """`markscheme calibrate`."""
 
 import contextlib
+import itertools
+import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -34,10 +36,12 @@ def calibrate(
         list[str],
         typer.Option(
             "--scorer",
-            metavar="NAME",
-            help=_("A scorer, with any options: 'judge model=lab/large'. Repeatable."),
+            metavar="NAME...",
+            help=_("Scorers, or one with its options: 'judge model=lab/large'. Repeatable."),
         ),
     ],
+    # An option takes a fixed number of words, so the names after the first arrive as arguments.
+    more_scorers: Annotated[list[str] | None, typer.Argument(metavar="NAME", hidden=True)] = None,
     threshold: Annotated[
         str | None,
         typer.Option("--threshold", metavar="N", help=_("Replace each scorer's own threshold.")),
@@ -54,7 +58,10 @@ def calibrate(
     as_json: _options.Json = False,
 ) -> None:
     """Measure how well scorers agree with labelled answers."""
-    least, checks = _share("--min-accuracy", min_accuracy), list(map(_check, scorers))
+    least, names = _share("--min-accuracy", min_accuracy), more_scorers or []
+    if names and not data.exists() and os.path.isfile(names[-1]):  # --scorer A B DATA
+        data, names = Path(names[-1]), [str(data), *names[:-1]]
+    checks = [check for written in (*scorers, *names) for check in _checks(written)]
     with _progress() as on_progress:
         found = calibration.calibrate(
             context.obj,
@@ -83,13 +90,18 @@ def _share(option: str, written: str | None) -> float | None:
     return share
 
 
-def _check(written: str) -> ms.Check:
-    with contextlib.suppress(ValueError):  # no name, an open quote, or a word with no '='
-        name, *words = shlex.split(written)
-        return ms.Check(name, dict(word.split("=", 1) for word in words))
+def _checks(written: str) -> list[ms.Check]:
+    """Read names with commas or spaces between them, or one name and its options."""
+    with contextlib.suppress(ValueError):  # an open quote, or a word with no '=' among the options
+        words = shlex.split(written)
+        leading = list(itertools.takewhile(lambda word: "=" not in word, words))
+        names = " ".join(leading).replace(",", " ").split()
+        options = dict(word.split("=", 1) for word in words[len(leading) :])
+        if len(names) == 1 or (names and not options):
+            return [ms.Check(name, options) for name in names]
     message = _(
-        "--scorer takes a name, then any options as KEY=VALUE. Put a value with spaces in quotes, "
-        "and give each scorer its own --scorer."
+        "--scorer takes names, or one name and its options in one quoted argument: "
+        "--scorer 'NAME KEY=VALUE'. Put a value with spaces in quotes of its own."
     )
     raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
 

@@ -57,7 +57,30 @@ def test_one_class_never_meets_min_accuracy(shop):
     assert (done.returncode, "Every row has the same label" in done.stdout) == (1, True)
 
 
-@pytest.mark.parametrize("words", [("--min-accuracy", "90"), ("--scorer", "exact contains")])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("data.csv", "--scorer", "exact", "contains"),
+        ("data.csv", "--scorer", "exact,contains"),
+        ("data.csv", "--scorer", "exact, contains"),
+        ("--scorer", "exact", "contains", "data.csv"),
+        ("data.csv", "--scorer", "exact ignore_case=yes", "contains"),
+    ],
+)
+def test_one_option_takes_several_scorers(shop, words):
+    found = shop.json("calibrate", *words)
+    assert [scorer["scorer"] for scorer in found["scorers"]] == ["exact", "contains"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("--min-accuracy", "90"),
+        ("--scorer", "exact,contains ignore_case=yes"),
+        ("--scorer", "exact", "ignore_case=yes"),
+        ("--scorer", "llm_judge rubric=Is polite"),
+    ],
+)
 def test_a_wrong_option_is_named(shop, words):
     assert shop.json(*EXACT, *words)["message"].startswith(words[0])
 
