@@ -11,10 +11,11 @@ import attrs
 from ._chat import Message, ToolCall, Usage
 from ._data import TRANSIENT, as_tuple, from_data, many, to_data
 from ._errors import AttemptError, MarkschemeError
-from .messages import _
+from .messages import _, excerpt
 
 # The attachment that holds the answers to a conversation's earlier turns.
 EARLIER = "earlier_answers"
+_MOST_CHARACTERS_KEPT = 2_000
 
 
 @attrs.frozen
@@ -126,6 +127,18 @@ _STRUCTURED: dict[str, Any] = {
     name: attrs.fields_dict(Answer)[name].type
     for name in ("tool_calls", "refusals", "sources", "transcript", "usage", "model", "prompt")
 }
+
+
+def shortened(answer: Answer) -> Answer:
+    """Bound what an answer keeps of its tools' results and its messages. Mask it first."""
+    if not answer.tool_calls and not answer.transcript:
+        return answer
+    calls = [
+        attrs.evolve(call, result=call.result and excerpt(call.result, _MOST_CHARACTERS_KEPT))
+        for call in answer.tool_calls
+    ]
+    said = [attrs.evolve(m, text=excerpt(m.text, _MOST_CHARACTERS_KEPT)) for m in answer.transcript]
+    return attrs.evolve(answer, tool_calls=calls or answer.tool_calls, transcript=said)
 
 
 def _fields(value: Any) -> Any:

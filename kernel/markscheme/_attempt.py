@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from ._answer import EARLIER, Answer, Refusal
+from ._answer import EARLIER, Answer, Refusal, shortened
 from ._chat import ModelCall, Usage
 from ._context import Context
 from ._errors import PLUGIN_FAULTS, AttemptError, MarkschemeError, describe_error
@@ -190,7 +190,7 @@ class Attempt:
             answer = attrs.evolve(answer, refusals=refusals, transcript=())
         masked = self._kernel._filters.masked_fields(answer, besides="text")
         masked |= {"text": screened.text, "redactions": (*answer.redactions, *screened.redactions)}
-        return attrs.evolve(answer, **masked, **measured)
+        return shortened(attrs.evolve(answer, **masked, **measured))
 
     def _account(self, answer: Answer) -> tuple[Usage | None, float | None]:
         """Return this turn's usage and cost: its calls through the context, and what it reports."""
@@ -250,6 +250,7 @@ class Attempt:
             name=shown.name,
             tags=shown.tags,
             fingerprint=job.fingerprint,
+            inputs=case.inputs,
             prompt=shown.prompt,
             expected=shown.expected,
             answers=self._answers,

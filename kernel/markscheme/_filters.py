@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 # Fields that programs match on, and fields that never leave the process.
 _VERBATIM = frozenset(
-    {"run", "parent", "suite", "case", "agent", "agents", "fingerprint", "purpose"}
+    {"run", "parent", "suite", "case", "agent", "agents", "fingerprint", "inputs", "purpose"}
     | {"status", "scope", "scorer", "kind", "stage", "role", "counts", "redactions"}
     | {"checks", "usage", "attachments", "raw", "function", "path"}
 )

@@ -58,8 +58,8 @@ class Fault:
 class Result:
     """One attempt of one case on one agent: `pass`, the case's scope if it missed, or `error`.
 
-    `position` is its place in the suite's order, and `fingerprint` the case's. `answers` has one
-    for each turn. An error has no `score`; `cost` is None where a price is unknown.
+    `position` is its place in the suite's order. `fingerprint` and `inputs` are the case's.
+    `answers` has one for each turn. An error has no `score`; `cost` is None for an unknown price.
     """
 
     position: int = 0
@@ -73,6 +73,7 @@ class Result:
     name: str = ""
     tags: Sequence[str] = many()
     fingerprint: str = ""
+    inputs: str = ""
     prompt: str = ""
     expected: str = ""
     answers: Sequence[Answer] = many()

@@ -8,7 +8,8 @@ import attrs
 from ._answer import Answer
 from ._chat import Usage
 from ._errors import EVAL_NOT_RUNNABLE, MarkschemeError
-from ._events import RunStarted
+from ._events import RunFinished, RunStarted
+from ._rule import Tally
 from ._run import Run
 from .messages import _, excerpt
 
@@ -24,7 +25,7 @@ def original_options(earlier: Run, options: Mapping[str, Any]) -> dict[str, Any]
 
 @attrs.frozen
 class Earlier:
-    """What a resumed run already has: the attempts that are done, and what its errors cost.
+    """What a resumed run already has: the attempts that are done, and what the others cost.
 
     `answered` has the answers of attempts in which only a scorer broke.
     """
@@ -39,20 +40,28 @@ class Earlier:
         cls, run: Run, now: RunStarted, cases: Mapping[str, str], scorers: Container[str]
     ) -> "Earlier":
         """Read the run, or refuse it with the reasons. `scorers` work from a stored answer."""
-        done, wasted, answered, edited = set(), [], {}, dict[str, None]()
+        done, answered, edited, carried = set(), {}, dict[str, None](), Tally(run.start)
         for result in run.results:
             if cases.get(result.case) != result.fingerprint:
                 edited[result.case] = None
             elif result.status == "error":
-                wasted.append((result.agent, result.usage, result.cost))
                 if result.error and result.error.stage in scorers:
                     answered[result.case, result.agent, result.attempt] = result.answers
             else:
                 done.add((result.case, result.agent, result.attempt))
+                carried.add(result)
         if reasons := list(_obstacles(run, now, list(edited))):
             message = _("The run {id} can't be resumed.").format(id=run.id)
             raise MarkschemeError(EVAL_NOT_RUNNABLE, " ".join([message, *reasons]))
-        return cls(run, frozenset(done), wasted, answered)
+        return cls(run, frozenset(done), list(_beyond(run.end, carried.finish(0))), answered)
+
+
+def _beyond(whole: RunFinished, part: RunFinished) -> Iterator[tuple[str, Usage, float | None]]:
+    """What each agent spent on errors and on attempts cut short. Tokens are not kept by agent."""
+    usage = Usage(**{k: n - getattr(part.usage, k) for k, n in attrs.asdict(whole.usage).items()})
+    for spent, kept in zip(whole.outcomes, part.outcomes, strict=True):
+        yield spent.agent, usage, None if spent.cost is None else spent.cost - (kept.cost or 0.0)
+        usage = Usage()
 
 
 def _obstacles(earlier: Run, now: RunStarted, edited: list[str]) -> Iterator[str]:

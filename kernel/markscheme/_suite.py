@@ -58,6 +58,13 @@ class Case:
     file: str | None = attrs.field(default=None, kw_only=True, eq=False)
     line: int | None = attrs.field(default=None, kw_only=True, eq=False)
 
+    @property
+    def inputs(self) -> str:
+        """A hash of what the agent gets besides one prompt: its turns and vars, if it has any."""
+        if not self.turns and not self.vars:
+            return ""
+        return fingerprint(self.prompt, [turn.prompt for turn in self.turns], self.vars)
+
 
 @attrs.frozen(kw_only=True)
 class PassRule:

@@ -29,10 +29,11 @@ class SupervisedAttempt(Attempt):
     def __init__(self, job: Job, shared: Context) -> None:
         super().__init__(job, shared)
         self._shared = shared
+        self._supervisors = _supervisors(shared.kernel, shared.start)
 
     async def run(self) -> Result:
         proceed: Callable[[], Awaitable[Result]] = self._run_now
-        for supervisor in reversed(_supervisors(self._kernel, self._shared.start)):
+        for supervisor in reversed(self._supervisors):
             proceed = partial(supervisor.around_attempt, self._job, self._shared, proceed)
         try:
             return await proceed()
@@ -45,6 +46,10 @@ class SupervisedAttempt(Attempt):
         return await super().run()
 
     async def _screened(self, answer: Answer, **measured: Any) -> Answer:
+        for one in self._supervisors:
+            if hasattr(one, "after_turn") and self._job.answers is None:
+                more = self._turn < len(self._steps)
+                await one.after_turn(self._job, self.usage, self.cost, more, self._shared)
         answer = await super()._screened(answer, **measured)
         for offered in self._kernel.offers("filters").values():
             if hasattr(offered, "screen_rest") and in_force(offered, self._scoring.start):

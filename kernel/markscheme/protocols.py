@@ -128,7 +128,8 @@ class Policy(Protocol):
     Optional too: `check_plan(cases, agents, context)`, before the run, with the agents that will
     be asked; `applies(start) -> bool`, where `start` is None outside a run; `backend_keys`, which
     it reads under any `[backends.NAME]`; and `async around_attempt(job, context, proceed)`, which
-    returns the result of `await proceed()`. The attempt's time runs only within `proceed`.
+    returns the result of `await proceed()`. The attempt's time runs only within `proceed`. With
+    that, `async after_turn(job, usage, cost, more_turns, context)` gets the attempt's totals.
     """
 
     def before_call(self, call: ModelCall, context: "Context") -> Eventually[None]: ...

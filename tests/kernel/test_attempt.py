@@ -245,3 +245,8 @@ def test_two_cases_at_once_each_get_their_own_score():
     offer, suite = scored_by(FirstIsSlower, count=2)
     run = ms.Kernel(plugins=[offer]).run(suite, agents=[echo])
     assert [(r.case, r.score) for r in run.results] == [("c0", 0.25), ("c1", 1.0)]
+
+
+def test_a_tool_result_that_an_agent_reports_is_kept_short():
+    answer = ms.Answer("p0", tool_calls=[ms.ToolCall("search", result="x" * 30_000)])
+    assert len(only_result(lambda prompt: answer).answers[0].tool_calls[0].result) == 2000

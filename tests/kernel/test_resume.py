@@ -123,3 +123,27 @@ def test_an_answer_is_not_paid_for_twice_when_only_the_judge_broke():
     first = kernel.run(suite, agents=agents)
     resumed = kernel.run(suite, agents=agents, resume=first)
     assert (first.status, resumed.status, asked) == ("failed", "passed", ["p"])
+
+
+def test_rescoring_does_not_reuse_an_answer_to_other_vars():
+    kernel, (case,) = ms.Kernel(), echo_suite().cases
+    pro, free = (ms.Suite("s", [attrs.evolve(case, vars={"plan": p})]) for p in ("pro", "free"))
+    first = kernel.run(pro, agents=[echo])
+    assert rescore(kernel, first, pro).status == "passed"
+    assert rescore(kernel, first, free).results[0].error.kind == "no_answer"
+
+
+def test_a_resumed_run_still_counts_the_attempts_that_were_cut_short():
+    stop = threading.Event()
+
+    async def agent(prompt, context):
+        await context.chat(prompt)
+        if prompt == "p1" and not stop.is_set():
+            stop.set()
+            await asyncio.Event().wait()
+        return prompt
+
+    kernel = ScriptedBackend(repeats).kernel(prices=PRICES)
+    first = kernel.run(echo_suite(2), agents=[agent], stop=stop, concurrency=1)
+    run = kernel.run(echo_suite(2), agents=[agent], resume=first)
+    assert (run.status, run.cost, run.end.usage.input) == ("passed", 3, 3 * USED.input)

@@ -47,7 +47,8 @@ def rescore_options(kernel: ms.Kernel, run: ms.Run, suite: ms.Suite) -> ms.RunOp
         if (place := places.get((job.case.id, job.agent.name, job.attempt))) is None:
             return ()
         stored, prompt = run.results[place], suite.steps(job.case)[-1].prompt
-        return stored.answers if stored.prompt == kernel.mask(prompt) else ()
+        same = (stored.prompt, stored.inputs) == (kernel.mask(prompt), job.case.inputs)
+        return stored.answers if same else ()
 
     known = {case.id for case in suite.cases}
     chosen = run.start.selection.get("cases")

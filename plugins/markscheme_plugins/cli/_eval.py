@@ -116,6 +116,8 @@ def eval_(
 def rescore(
     context: typer.Context,
     reference: _options.RunReference,
+    max_cost: _MaxCost = None,
+    max_tokens: _MaxTokens = None,
     cache_judge: _options.CacheJudge = False,
     concurrency: _options.Concurrency = None,
     as_json: _options.Json = False,
@@ -130,10 +132,11 @@ def rescore(
     with running.session(junit, markdown, [reference]):
         runs = kernel.find_runs(reference)
         _refuse_to_overwrite(runs, running)
+        overrides = {"cache_judge": cache_judge, **_budget(max_cost, max_tokens)}
         for run in runs:
             suite = again.suite_of(kernel, run)
             options = again.rescore_options(kernel, run, suite)
-            options |= {"concurrency": concurrency, "overrides": {"cache_judge": cache_judge}}
+            options |= {"concurrency": concurrency, "overrides": overrides}
             running.queue.append((suite, options))
 
 

@@ -174,3 +174,11 @@ def test_a_wrong_rate_refuses_the_run():
     kernel, _ = slow_kernel(lambda prompt: 0, max_concurrency=0)
     with pytest.raises(ms.MarkschemeError, match=r"backends\.lab.*max_concurrency"):
         kernel.run(echo_suite())
+
+
+def test_what_an_agent_reports_stops_its_own_conversation():
+    asked, turns = [], [ms.Turn(f"turn {n}") for n in range(5)]
+    suite = ms.Suite("s", [ms.Case("a", turns=turns, expected="hi", checks=[ms.Check("exact")])])
+    agents = [lambda prompt: asked.append(prompt) or ms.Answer("hi", cost=1.0)]
+    run = ms.Kernel().run(suite, agents=agents, overrides={"max_cost": 2})
+    assert (run.status, run.error.kind, run.cost, len(asked)) == ("failed", "budget", 2, 2)

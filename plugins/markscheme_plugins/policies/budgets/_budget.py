@@ -18,10 +18,19 @@ _KIND = "budget"
 
 @attrs.define
 class _Attempt:
-    """What its calls through a context came to, and why it was cut short."""
+    """What has been counted of its spending, and why it was cut short."""
 
     counted: Spent = attrs.Factory(Spent)
     refusal: str = ""
+
+    async def catch_up(
+        self, account: Account, agent: str, usage: ms.Usage, cost: float | None
+    ) -> None:
+        """Count what the agent reports to have spent by itself, outside any context."""
+        more_cost = None if cost is None else max(0.0, round(cost - self.counted.cost, 12))
+        more_tokens = max(0, usage.total - self.counted.tokens)
+        self.counted.add(more_cost or 0.0, more_tokens)
+        await account.add(agent, more_cost, more_tokens)
 
 
 @attrs.define
@@ -93,6 +102,16 @@ class Budget:
         stage = result.error.stage if result.error else "agent"
         return as_error(result, ms.Fault(_KIND, refusal, stage=stage, fatal=ends_run))
 
+    async def after_turn(
+        self, job: ms.Job, usage: ms.Usage, cost: float | None, more: bool, context: ms.Context
+    ) -> None:
+        if attempt := _attempt.get():
+            account = (await self._run(context)).account
+            await attempt.catch_up(account, job.agent.name, usage, cost)
+            if more and (reason := await account.why_spent()):
+                attempt.refusal = reason
+                raise ms.AttemptError(_KIND, reason)
+
     async def _run(self, context: ms.Context) -> _Run:
         async def begin() -> _Run:
             return _Run(Account(self._settings, self._ledger, self._group(context.start), context))
@@ -110,17 +129,16 @@ class Budget:
 
 
 async def _counted(run: _Run, proceed: Callable[[], Awaitable[ms.Result]]) -> tuple[ms.Result, str]:
-    """Do the attempt, and count what its agent reports to have spent by itself."""
+    """Do the attempt, and return its result with why it was cut short, if it was."""
     token = _attempt.set(attempt := _Attempt())
     run.active += 1
     run.idle.clear()
     try:
-        result, counted = await proceed(), attempt.counted
-        cost = None if result.cost is None else max(0.0, round(result.cost - counted.cost, 12))
-        await run.account.add(result.agent, cost, max(0, result.usage.total - counted.tokens))
+        result = await proceed()
+        await attempt.catch_up(run.account, result.agent, result.usage, result.cost)
     finally:
         _attempt.reset(token)
         run.active -= 1
         if not run.active:
             run.idle.set()
-    return result, attempt.refusal or (run.account.fault if cost is None else "")
+    return result, attempt.refusal or (run.account.fault if result.cost is None else "")
