@@ -35,6 +35,8 @@ def many(*, kw_only: bool = False) -> Any:
 
 
 def as_tuple(items: Any) -> tuple[Any, ...]:
+    if type(items) is tuple:
+        return items
     return (items,) if isinstance(items, str) else tuple(items)
 
 

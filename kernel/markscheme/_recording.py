@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ._errors import describe_error
 from ._events import Event, ResultScored
@@ -42,19 +42,28 @@ class Recording:
     async def send(self, event: Event) -> None:
         # While results come in, the run's own deadline is watching.
         usual = None if isinstance(event, ResultScored) else _PATIENCE_SECONDS
-        for entry in list(self._recorders):
-            name, recorder = entry
+        waiting = self._recorders[::-1]
+        while waiting:
             deadline = asyncio.timeout(self._patience or usual)
             try:
                 async with deadline:
-                    self._deadline = deadline
-                    try:
-                        await call(recorder.record, event)
-                    finally:
-                        self._deadline = None
+                    await self._hand_over(event, waiting, deadline)
             except Exception as error:
-                self._recorders.remove(entry)
+                self._recorders.remove(failed := waiting.pop())
                 hung = deadline.expired()
                 reason = _("It did not return in time.") if hung else describe_error(error)
-                message = _("The recorder '{name}' failed: {error}").format(name=name, error=reason)
-                self._on_fault(Fault("recorder", self._kernel.mask(message)))
+                message = _("The recorder '{name}' failed: {error}")
+                text = self._kernel.mask(message.format(name=failed[0], error=reason))
+                self._on_fault(Fault("recorder", text))
+
+    async def _hand_over(
+        self, event: Event, waiting: list[tuple[str, Any]], deadline: asyncio.Timeout
+    ) -> None:
+        """Take recorders off the end of `waiting`, so that one which fails is left there."""
+        self._deadline = deadline
+        try:
+            while waiting:
+                await call(waiting[-1][1].record, event)
+                waiting.pop()
+        finally:
+            self._deadline = None
