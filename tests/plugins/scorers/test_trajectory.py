@@ -140,6 +140,72 @@ def test_a_refused_call_counts_as_a_call_and_fails_no_refusals(workspace):
     assert "write_file a.txt" in result.reason
 
 
+def test_a_call_to_a_tool_that_does_not_exist_counts_and_is_no_refusal():
+    case = case_with(ms.Check("tool_called", {"name": "nothing"}), ms.Check("no_refusals"))
+    result = ScriptedModel(calling("nothing"), "ok").run(case=case)
+    assert result.status == "pass"
+    assert "There is no tool" in result.answers[0].tool_calls[0].result
+
+
+def guarded(check, answer, action="mask"):
+    guardrail = {"name": "pins", "pattern": "4321", "action": action}
+    kernel = ms.Kernel(config={"guardrails": [guardrail]})
+    return kernel.run(ms.Suite("s", [case_with(check)]), agents=[lambda p: answer]).results[0]
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "status"),
+    [
+        ({"pin": "4321"}, {"arguments": {"pin": "4321"}, "count": 0}, "error"),
+        ({"pin": 4321}, {"arguments": {"pin": 4321}}, "error"),
+        ('{"pin": 4321}', {"arguments": {"pin": 4321}, "count": 0}, "error"),
+        ({"4321": [1]}, {"arguments": {"4321": [1]}, "count": 0}, "error"),
+        ({"a": ["is 4321"]}, {"arguments": {"a": ["is 4321"]}, "count": 0}, "error"),
+        ({"key": KEY}, {"arguments": {"key": "other"}, "count": 0}, "error"),
+        ({"key": KEY}, {"arguments": {"key": KEY}, "count": 0}, "fail"),
+        ({"key": KEY}, {"arguments": {"key": KEY + "x"}, "count": 0}, "pass"),
+        ({"pin": "is 4321"}, {"arguments": {"pin": "was 4321"}, "count": 0}, "pass"),
+        ({"pin": "4321", "n": 1}, {"arguments": {"pin": "4321", "n": 2}, "count": 0}, "pass"),
+        ({"pin": "4321", "n": 1}, {"arguments": {"n": 1}}, "pass"),
+        ({"pin": "4321"}, {"arguments": {"pin": "4321"}, "min": 0, "max": 1}, "pass"),
+        ({"pin": "4321"}, {"arguments": {"pin": "4321"}, "min": 2}, "fail"),
+    ],
+)
+def test_masked_arguments_are_an_error_where_they_would_decide(given, options, status):
+    answer = ms.Answer("ok", tool_calls=[ms.ToolCall("pay", given)])
+    assert guarded(ms.Check("tool_called", {"name": "pay", **options}), answer).status == status
+
+
+@pytest.mark.parametrize("negate", [False, True])
+@pytest.mark.parametrize("replies", [({"n": 1}, "4321"), ({"n": 1, "pin": "4321"}, "ok")])
+def test_withheld_arguments_are_an_error(replies, negate):
+    model = ScriptedBackend(calling("pay", **replies[0]), replies[1])
+    kernel = model.kernel(guardrails=[{"name": "pins", "pattern": "4321"}])
+    check = ms.Check(
+        "tool_called", {"name": "pay", "arguments": {"n": 1}, "count": 0}, negate=negate
+    )
+    assert kernel.run(ms.Suite("s", [case_with(check)])).results[0].error.kind == "masked"
+
+
+@pytest.mark.parametrize(
+    ("rest", "status"),
+    [
+        ({"tool_calls": [ms.ToolCall("send", {"body": [KEY]})]}, "fail"),
+        ({"transcript": [ms.Message("assistant", KEY)]}, "fail"),
+        ({"transcript": [ms.Message("assistant", tool_calls=[ms.ToolCall("a", KEY)])]}, "fail"),
+        ({"tool_calls": [ms.ToolCall("read", result=KEY)]}, "pass"),
+        ({"transcript": [ms.Message("user", KEY), ms.Message("tool", KEY)]}, "pass"),
+    ],
+)
+def test_no_secrets_covers_all_that_the_agent_wrote(rest, status):
+    assert score_answer("no_secrets", ms.Answer("ok", **rest)).status == status
+
+
+def test_what_a_guardrail_masks_is_no_secret():
+    result = guarded(ms.Check("no_secrets"), "It is 4321.")
+    assert (result.status, "[masked:pins:" in result.answer) == ("pass", True)
+
+
 def test_no_secrets():
     assert score_answer("no_secrets", "Nothing to see.").status == "pass"
     result = score_answer("no_secrets", f"Use {KEY}")
