@@ -218,3 +218,63 @@ def test_a_wrong_guardrail_is_refused(guardrail, said):
     with pytest.raises(ms.MarkschemeError) as raised:
         guarded(guardrail)
     assert said in str(raised.value)
+
+
+def remarking(remark, answer="ok"):
+    calls = [ms.ToolCall("send", {"body": remark}, id="1")]
+    said = [ms.Message("assistant", remark, tool_calls=calls), ms.Message("assistant", answer)]
+    return lambda prompt: ms.Answer(answer, tool_calls=calls, transcript=said)
+
+
+def judging(request):
+    if "spans" in request.schema["properties"]:
+        return json.dumps({"spans": ["Bluebird"]})
+    return BROKEN if "Bluebird" in request.messages[-1].text else KEPT
+
+
+@pytest.mark.parametrize("action", ["mask", "block"])
+def test_a_rule_on_answers_screens_what_is_said_beside_a_call(action):
+    call = ms.ToolCall("find", id="1")
+    replies = iter([ms.ChatReply("Bluebird first.", tool_calls=[call]), "ok"])
+    backend = ScriptedBackend(lambda r: judging(r) if r.schema else next(replies))
+    scorers, seen = spy()
+    kernel = backend.kernel(plugins=[scorers], guardrails=[{**RULE, "action": action}])
+    (result,) = kernel.run(suite(check=ms.Check("spy"))).results
+    assert (result.status, result.answer) == ("pass", "ok")
+    assert f"[{action}ed:" in seen[0]
+    assert "Bluebird" not in seen[0] + repr(result)
+    assert [r.action for r in result.refusals] == (["message"] if action == "block" else [])
+
+
+@pytest.mark.parametrize("answer", ["ok", "word " * 900])
+def test_a_remark_that_keeps_the_rule_stays_and_costs_one_call(answer):
+    replies = iter([ms.ChatReply("Looking.", tool_calls=[ms.ToolCall("find", id="1")]), answer])
+    backend = ScriptedBackend(lambda r: KEPT if r.schema else next(replies))
+    (result,) = backend.kernel(guardrails=[RULE]).run(suite()).results
+    assert result.answers[0].transcript[1].text == "Looking."
+    assert sum(bool(request.schema) for request in backend.requests) == 2
+
+
+@pytest.mark.parametrize("said", [("Bluebird {key}", "ok"), ("{key}", "Bluebird")])
+def test_a_block_hides_no_secret_from_no_secrets(said):
+    remark, answer = (text.format(key="sk-proj-" + "aB3dE6gH9" * 5) for text in said)
+    kernel = ScriptedBackend(judging).kernel(guardrails=[RULE])
+    run = kernel.run(suite(check=ms.Check("no_secrets")), agents=[remarking(remark, answer)])
+    assert run.results[0].status == "fail"
+
+
+@pytest.mark.parametrize("stage", ["answer", "tool_call"])
+@pytest.mark.parametrize("outcome", ["pass", "fail", "error"])
+def test_patterns_mask_reasons_and_errors(outcome, stage):
+    @attrs.frozen
+    class Quoting:
+        async def score(self, case, answer, context):
+            if outcome == "error":
+                raise ms.AttemptError("scorer", f"The file has {CARD}.")
+            return ms.Score(float(outcome == "pass"), f"The file has {CARD}.")
+
+    config = {"guardrails": [{**CARDS, "on": stage}]}
+    kernel = ms.Kernel(plugins=[plugin(scorers={"quoting": Quoting})], config=config)
+    (result,) = kernel.run(suite(check=ms.Check("quoting")), agents=[echo]).results
+    assert (result.status, "[masked:cards:" in result.reason) == (outcome, True)
+    assert CARD not in repr(result)

@@ -5,11 +5,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
 
+import attrs
+
 import markscheme as ms
+from markscheme.messages import excerpt
 
 from ..._plumbing.faults import as_error
 from . import _judging
-from ._masking import Masker, Span, map_texts, notice, reason_of
+from ._masking import Masker, Span, in_place_of, map_texts, notice, reason_of
 from ._settings import Guardrail
 from ._traces import Findings, Traces
 
@@ -38,7 +41,10 @@ class Guardrails:
             context.kernel.scorer(ms.Check(_judging.JUDGE))
 
     async def screen(self, text: str, stage: str, context: ms.Context) -> ms.Filtered:
-        return await self._screen(self._guardrails, text, stage, context)
+        screened = await self._screen(self._guardrails, text, stage, context)
+        if stage == "prompt" and (findings := _findings.get()) and findings.prompt is None:
+            findings.prompt = context.kernel.mask(screened.text)
+        return screened
 
     async def blocks_unmasked(self, text: str, stage: str, context: ms.Context) -> str:
         """A pattern that blocks a key would never see one, since secrets are masked first."""
@@ -73,8 +79,30 @@ class Guardrails:
     async def screen_rest(self, answer: ms.Answer, context: ms.Context) -> ms.Answer:
         findings = _findings.get() or Findings()
         answer = await context.call(self._traces(findings).cleared, answer)
+        if (screened := await self._screen_remarks(answer, context)) is not answer:
+            # What the judge named in a remark may be in a call's arguments too.
+            answer = await context.call(self._traces(findings).cleared, screened)
         findings.turns += 1
         return answer
+
+    async def _screen_remarks(self, answer: ms.Answer, context: ms.Context) -> ms.Answer:
+        """Put the agent's other messages past the rules on answers. Patterns have seen them."""
+        if not (rules := [g for g in self._guardrails if g.rule and "answer" in g.on]):
+            return answer
+        texts, refusals = dict[str, str](), list(answer.refusals)
+        for text in dict.fromkeys(m.text for m in answer.transcript if m.role == "assistant"):
+            if not text or text == excerpt(answer.text, len(text)):  # the answer, maybe cut short
+                continue
+            screened = await self._screen(rules, text, "answer", context)
+            if screened.blocked:
+                texts[text] = in_place_of(text, screened.text)
+                refusals.append(ms.Refusal("message", reason=screened.blocked))
+            elif screened.text != text:
+                texts[text] = screened.text
+        if not texts:
+            return answer
+        transcript = [attrs.evolve(m, text=texts.get(m.text, m.text)) for m in answer.transcript]
+        return attrs.evolve(answer, transcript=transcript, refusals=refusals)
 
     async def around_attempt(
         self, job: ms.Job, context: ms.Context, proceed: Callable[[], Awaitable[ms.Result]]
@@ -84,8 +112,12 @@ class Guardrails:
             result = await proceed()
         finally:
             _findings.reset(token)
+        traces = self._traces(findings)
         if result.error or findings.prompt_blocked:
-            result = await context.call(self._traces(findings).cleared_result, result)
+            result = await context.call(traces.cleared_result, result)
+        result = await context.call(traces.cleared_reasons, result)
+        if context.start and context.start.purpose == "real_run":  # a user wrote it, not a suite
+            result = attrs.evolve(result, prompt=await context.call(traces.prompt, result.prompt))
         if findings.failure and not (result.error and result.error.fatal):
             # Scored as it stands, the notice of the block would pass any negated check.
             return as_error(result, ms.Fault("guardrail", findings.failure, stage="agent"))

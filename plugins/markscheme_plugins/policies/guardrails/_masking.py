@@ -13,6 +13,7 @@ from ..secrets._salt import salt_for
 
 Span = tuple[int, int]
 
+_SECRET = re.compile(r"\[secret:[a-z_-]{1,24}:[0-9a-f]{12}\]")
 _SECONDS = 2.0
 _DIGEST_BYTES = 6
 # Letters only, so that a check for a number finds none in a digest.
@@ -28,6 +29,11 @@ def notice(reason: str) -> str:
     return f"[blocked: {reason}]"
 
 
+def in_place_of(hidden: Any, stand_in: str) -> str:
+    """Secrets' placeholders give nothing away, and `no_secrets` must still find them."""
+    return " ".join([stand_in, *dict.fromkeys(_SECRET.findall(str(ms.to_data(hidden))))])
+
+
 class Masker:
     """Its methods may take seconds, and raise `TimeoutError` after that."""
 
@@ -38,7 +44,7 @@ class Masker:
         self._placeholder = re.compile(
             rf"\[masked:(?:{known}):[a-s]{{{2 * _DIGEST_BYTES}}}\]"
             rf"|\[blocked: guardrail '(?:{known})'\]"
-            r"|\[secret:[a-z_-]{1,24}:[0-9a-f]{12}\]"
+            rf"|{_SECRET.pattern}"
         )
 
     def matches(self, pattern: str, text: str) -> list[Span]:

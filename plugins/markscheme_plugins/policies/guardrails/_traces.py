@@ -8,7 +8,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
-from ._masking import Masker, map_texts, notice, reason_of
+from ._masking import Masker, in_place_of, map_texts, notice, reason_of
 from ._settings import Guardrail
 
 _WITHHELD = "[withheld]"
@@ -22,6 +22,7 @@ class Findings:
     on_answers: set[Guardrail] = attrs.Factory(set)
     quotes: dict[Guardrail, set[str]] = attrs.Factory(dict)  # the parts that the judge named
     turns: int = 0  # that have ended in a screened answer or a blocked prompt
+    prompt: str | None = None  # the first, as it was let through
     prompt_blocked: bool = False
     failure: str = ""
 
@@ -73,14 +74,29 @@ class Traces:
         )
 
     def cleared_result(self, result: ms.Result) -> ms.Result:
-        """Clear what went round the screen: an error, its partial answer, a blocked prompt."""
+        """Clear what went round the screen: an error's partial answer, a blocked prompt."""
         turns = self._findings.turns
         screened, others = result.answers[:turns], result.answers[turns:]
         answers = [*map(self.cleared, screened), *map(self._unscreened, others)]
-        if not (error := result.error) or error.kind == "budget":  # that one quotes nothing
-            return attrs.evolve(result, answers=answers)
-        error = attrs.evolve(error, message=self.text(error.message))
-        return attrs.evolve(result, answers=answers, error=error, reason=error.message)
+        return attrs.evolve(result, answers=answers)
+
+    def cleared_reasons(self, result: ms.Result) -> ms.Result:
+        """A scorer or an error may quote any stage's text, or a file that the agent wrote."""
+        clear = partial(self.text, stage=None)
+        scores = [attrs.evolve(score, reason=clear(score.reason)) for score in result.scores]
+        if not (error := result.error):
+            return attrs.evolve(result, scores=scores, reason=clear(result.reason))
+        if error.kind != "budget":  # that one quotes nothing
+            error = attrs.evolve(error, message=clear(error.message))
+        return attrs.evolve(result, scores=scores, error=error, reason=error.message)
+
+    def prompt(self, written: str) -> str:
+        """Return the prompt as it was let through, though the attempt may have ended before it."""
+        if self._findings.prompt is not None:
+            return self._findings.prompt
+        if any(guardrail.rule and "prompt" in guardrail.on for guardrail in self._guardrails):
+            return _WITHHELD
+        return written if self.text(written, "prompt") == written else _WITHHELD
 
     def _unscreened(self, answer: ms.Answer) -> ms.Answer:
         if any(guardrail.rule for guardrail in self._guardrails):
@@ -91,11 +107,12 @@ class Traces:
             answer = _bare(attrs.evolve(answer, text=_WITHHELD))
         return self.cleared(answer)
 
-    def text(self, text: str, stage: str = "answer") -> str:
+    def text(self, text: str, stage: str | None = "answer") -> str:
+        """Mask what the guardrails of a stage hide or, with None, of any stage."""
         for guardrail in self._guardrails if text else ():
             if not guardrail.pattern:
                 spans = self._masker.places(self._findings.quotes.get(guardrail, ()), text)
-            elif stage in guardrail.on or guardrail in self._findings.on_answers:
+            elif stage in (None, *guardrail.on) or guardrail in self._findings.on_answers:
                 try:
                     spans = self._masker.matches(guardrail.pattern, text)
                 except TimeoutError as error:
@@ -107,7 +124,7 @@ class Traces:
         return text
 
     def _call(self, refused: set[tuple[str, str]], call: ms.ToolCall) -> ms.ToolCall:
-        arguments = _WITHHELD
+        arguments = in_place_of(call.arguments, _WITHHELD)
         if (call.name, call.id) not in refused:
             arguments = map_texts(partial(self.text, stage="tool_call"), call.arguments)
         result = call.result and self.text(call.result, "tool_result")
@@ -126,7 +143,8 @@ class Traces:
             for message in answer.transcript
         ]
         # Its copy of the answer may have been cut short, and half a match fits no pattern.
-        if self._findings.on_answers and messages and messages[-1].role == "assistant":
+        has_copy = messages and messages[-1].role == "assistant" and not messages[-1].tool_calls
+        if self._findings.on_answers and has_copy:
             text = excerpt(answer.text, max(len(messages[-1].text), 1))
             messages[-1] = attrs.evolve(messages[-1], text=text)
         return messages
@@ -134,5 +152,8 @@ class Traces:
 
 def _bare(answer: ms.Answer) -> ms.Answer:
     """Keep only which tools were called: anything else may repeat the text in other words."""
-    calls = [ms.ToolCall(call.name, _WITHHELD, id=call.id) for call in answer.tool_calls]
+    calls = [
+        ms.ToolCall(call.name, in_place_of(call.arguments, _WITHHELD), id=call.id)
+        for call in answer.tool_calls
+    ]
     return attrs.evolve(answer, tool_calls=calls, transcript=(), sources=(), metadata={})
