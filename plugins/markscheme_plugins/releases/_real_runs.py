@@ -1,5 +1,7 @@
 """Having an agent answer one prompt, outside any suite."""
 
+import attrs
+
 import markscheme as ms
 from markscheme.messages import _
 
@@ -7,7 +9,10 @@ from ._hooks import REAL_RUN
 
 
 async def answer_once(kernel: ms.Kernel, agent: ms.Agent, prompt: str) -> ms.Result:
-    """Run it as a case that is never logged, so that masking, guardrails and budgets all apply."""
+    """Run it as a case that is never logged, so that masking, guardrails and budgets all apply.
+
+    The result's `prompt` is what the guardrails let through.
+    """
     if not prompt.strip():
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("The prompt is empty."))
     case = ms.Case("prompt", prompt, checks=[ms.Check(REAL_RUN)])
@@ -18,4 +23,9 @@ async def answer_once(kernel: ms.Kernel, agent: ms.Agent, prompt: str) -> ms.Res
         raise ms.MarkschemeError(
             ms.EVAL_NOT_RUNNABLE, run.error.message if run.error else run.status
         )
-    return run.results[0]
+    result = run.results[0]
+    if result.error and result.error.kind == "budget":  # which says nothing about the version
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, result.error.message)
+    if any(refusal.action == "prompt" for refusal in result.refusals):  # by any plugin's filter
+        return attrs.evolve(result, prompt=result.answers[0].text)
+    return result

@@ -125,6 +125,37 @@ def test_a_guardrail_applies_to_a_real_run(project, stage):
     project.plug_in(plugin(filters={"guard": Guard()}))
     run = project.ask("support", "a")
     assert (run.succeeded, run.reason) == (False, "off limits") and "yes" not in run.answer
+    assert run.input == ("[blocked: off limits]" if stage == "prompt" else "a")
+
+
+def guard(project, action, **what):
+    ((key, value),) = what.items()
+    table = f'[[guardrails]]\nname = "g"\n{key} = "{value}"\naction = "{action}"\non = ["prompt"]'
+    config = (project.workspace.path / "markscheme.toml").read_text()
+    project.write("markscheme.toml", f"{config}\n{table}\n")
+
+
+@pytest.mark.parametrize("instructions", ["echoes", "breaks"])
+@pytest.mark.parametrize("action", ["mask", "block"])
+def test_a_real_run_stores_the_prompt_that_was_let_through(project, action, instructions):
+    project.add(instructions, current=True)
+    guard(project, action, pattern="Bluebird")
+    assert f"[{action}ed:" in project.ask("support", "About Bluebird").input
+    assert project.ask("support", "About tea").input == "About tea"
+    assert not [f for f in project.database.parent.iterdir() if b"Bluebird" in f.read_bytes()]
+
+
+def test_storing_the_prompt_asks_the_judge_nothing_more(project):
+    models = []
+
+    class Watcher:
+        def before_call(self, call, context):
+            models.append(call.model)
+
+    project.add("a", current=True)
+    guard(project, "block", rule="Be kind.")
+    project.plug_in(plugin(policies={"watcher": Watcher()}))
+    assert (project.ask("support", "a").input, models) == ("a", ["lab/judge", "lab/small"])
 
 
 def test_a_budget_applies_to_a_real_run(project):
@@ -134,8 +165,10 @@ def test_a_budget_applies_to_a_real_run(project):
 
     project.add("a", current=True)
     project.plug_in(plugin(policies={"spent": Spent()}))
-    run = project.ask("support", "a")
-    assert (run.succeeded, run.answer, run.reason) == (False, None, "The budget is spent.")
+    assert (
+        refusal(ms.EVAL_NOT_RUNNABLE, project.ask, "support", "a").message == "The budget is spent."
+    )
+    assert figures(project) == [(0, None, 0)]
 
 
 def test_a_hosts_tasks_report_while_releases_change(project):
