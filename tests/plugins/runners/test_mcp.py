@@ -189,3 +189,10 @@ def test_the_example_passes_and_refunds_nothing(tmp_path, server, monkeypatch):
     done = example.json("eval")
     assert [result["answer"] for result in done["results"]] == ["shipped", "refunded"]
     assert (done["status"], (example.path / "refunds.txt").exists()) == ("passed", False)
+
+
+@pytest.mark.parametrize("name", ["shop_refnd", "shop__shop.refnd", "shp__shop.refund"])
+def test_a_misspelt_mock_never_leaves_a_servers_tool_live(workspace, name):
+    results, model = run(workspace, STDIO, calling("shop_refund"), mocks={name: "ok"})
+    assert "Did you mean 'shop.refund'" in results[0].error.message
+    assert not model.requests

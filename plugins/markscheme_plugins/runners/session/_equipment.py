@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence, Set
 from typing import Any, Protocol
 
 import attrs
@@ -12,7 +12,7 @@ from markscheme.messages import _
 
 from ..._plumbing.mocks import Mocks
 from ._built_in import BUILT_IN
-from ._mocks import MockTool
+from ._mocks import MockTool, misspelling
 from ._tool import Tool
 from ._toolbox import Toolbox
 
@@ -63,14 +63,27 @@ def find_tool(name: str, kernel: ms.Kernel) -> Tool:
     return tool
 
 
+def _given(names: Sequence[str] | None, kernel: ms.Kernel) -> Sequence[str]:
+    if names is not None:
+        return names
+    return [name for name in (*BUILT_IN, "web_fetch") if name in kernel.offers("tools")]
+
+
+def refuse_misspelt_mocks(names: Sequence[str] | None, mocked: Set[str], kernel: ms.Kernel) -> None:
+    """For an agent with no MCP servers, whose tools are all known before the run."""
+    live = (name for name in _given(names, kernel) if name not in mocked)
+    if message := misspelling(mocked - kernel.offers("tools").keys(), live):
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)
+
+
 async def equip(
     names: Sequence[str] | None, servers: Sequence[str], mocks: Mocks, context: ms.Context
 ) -> Toolbox:
     kernel, offered = context.kernel, context.kernel.offers("tools")
-    if names is None:
-        names = [name for name in (*BUILT_IN, "web_fetch") if name in offered]
+    names = _given(names, kernel)
     tools = {n: find_tool(n, kernel) for n in names if n in offered or n not in mocks}
     tools |= {name: MockTool(mocks[name], tools[name]) for name in mocks if name in tools}
+    live = [name for name in tools if name not in mocks]
     placed, origins = set(offered), {}
     remote = await _remote_tools(servers, context)
     uses = Counter([*offered, *(_safe(own) for _server, own in remote)])
@@ -81,9 +94,13 @@ async def equip(
         keys = [key for key in (name, full, own, _safe(own)) if key in mocks]
         tools[name], origins[name] = MockTool(mocks[keys[0]], tool) if keys else tool, server
         placed.update(keys)
-    for name in mocks:
-        if name not in placed:
-            tools[_free(name, tools)] = MockTool(mocks[name], None)
+        if not keys:
+            live.append(own)
+    new = [name for name in mocks if name not in placed]
+    if message := misspelling(new, live):
+        raise ms.AttemptError("config", message)
+    for name in new:
+        tools[_free(name, tools)] = MockTool(mocks[name], None)
     if servers and not allows_mcp(context):
         for server in servers:
             stand_in = _Unstarted(f"Call a tool of the MCP server '{server}'.")

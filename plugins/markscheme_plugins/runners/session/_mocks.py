@@ -1,14 +1,19 @@
 """Tools that give canned replies, and the guard that keeps mocks from being ignored."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, nearest
 
-from ..._plumbing.mocks import KEY, BadMock, Canned, read_mocks
+from ..._plumbing.mocks import Canned
+from ..._plumbing.suite_mocks import check_mocks
 from ._tool import Tool
+
+# High enough that read_mail and search_flights are not taken for read_file and search_files.
+_NEAR_MISS = 0.8
 
 
 class MockTool:
@@ -38,6 +43,29 @@ def _fits(when: Mapping[str, Any], arguments: Mapping[str, Any]) -> bool:
     return all(arguments.get(name) == value for name, value in when.items())
 
 
+def misspelling(new: Iterable[str], live: Iterable[str]) -> str | None:
+    """Say which mock that matches no tool looks meant for one that is `live`, if any does."""
+    tools = tuple(live)
+    for name in sorted(new):
+        if meant := _meant(name, tools):
+            message = _(
+                "The mock '{name}' matches no tool, and the real '{tool}' would be called. "
+                "Did you mean '{tool}'? If they are two tools, mock both."
+            )
+            return message.format(name=name, tool=meant)
+    return None
+
+
+@lru_cache(maxsize=1024)  # every attempt asks
+def _meant(name: str, tools: tuple[str, ...]) -> str | None:
+    for spelling in (name, name.partition("__")[2]):  # the second is without a server's name
+        # In a short name, two swapped letters are too much for `nearest`.
+        swapped = (tool for tool in tools if sorted(tool) == sorted(spelling))
+        if meant := nearest(spelling, tools, _NEAR_MISS) or next(swapped, None):
+            return meant
+    return None
+
+
 async def mocked_names(context: ms.Context, cases: Sequence[ms.Case] = ()) -> frozenset[str]:
     """Return every name that the run mocks. The guard asks first, and it has the cases."""
 
@@ -50,16 +78,7 @@ async def mocked_names(context: ms.Context, cases: Sequence[ms.Case] = ()) -> fr
 def _find_names(context: ms.Context, cases: Sequence[ms.Case]) -> frozenset[str]:
     if (suite := context.suite) is None:
         return frozenset()
-    file = context.kernel.relative(suite.path) if suite.path else None
-    written = [(suite.settings.get(KEY), file, suite.lines.get(KEY), "")]
-    written += [(c.metadata[KEY], c.file or file, c.line, c.id) for c in cases if KEY in c.metadata]
-    names, problems = set[str](), []
-    for mocks, file, line, case in written:
-        try:
-            names.update(read_mocks(mocks))
-        except BadMock as error:
-            message = f"{case}: {error}" if case and not line else str(error)
-            problems.append(ms.Problem(message, file=file, line=line, case=case or None, field=KEY))
+    names, problems = check_mocks(suite, cases, context.kernel)
     if problems:
         raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, _("A mock is malformed."), problems)
     return frozenset(names)

@@ -16,7 +16,7 @@ from ..._plumbing.mocks import KEY, Mocks, read_mocks
 from .._scratch import in_scratch_copy
 from .._unusable import BadOption, checking
 from ._conversation import Conversation
-from ._equipment import allows_mcp, equip, find_server, find_tool
+from ._equipment import allows_mcp, equip, find_server, find_tool, refuse_misspelt_mocks
 from ._mocks import mocked_names
 from ._toolbox import Toolbox
 
@@ -60,6 +60,8 @@ class Session:
             for name in self.tools or ():
                 if name not in mocked:
                     find_tool(name, kernel)
+        if not self.mcp:  # else a mock may be for a tool that a server has yet to list
+            refuse_misspelt_mocks(self.tools, mocked, kernel)
         with checking("mcp", agent, kernel), _as_bad_option():
             for name in self.mcp or ():
                 server = find_server(name, kernel)

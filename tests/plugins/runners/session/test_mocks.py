@@ -116,3 +116,29 @@ def test_an_agent_that_cant_be_mocked_never_gets_a_prompt(workspace):
         with pytest.raises(ms.MarkschemeError, match="real tools"):
             workspace.kernel().run(suite, agents=[prompts.append])
     assert prompts == []
+
+
+@pytest.mark.parametrize("name", ["read_fil", "raed_file", "ReadFile", "read-file"])
+def test_a_misspelt_mock_refuses_the_run(name):
+    model = ScriptedModel("done")
+    with pytest.raises(ms.MarkschemeError, match="Did you mean 'read_file'"):
+        model.run(case=case_with({name: "ok"}))
+    assert model.requests == []
+
+
+def test_a_like_name_is_a_new_tool_if_no_real_one_is_left_live():
+    model = ScriptedModel("done")
+    for mocks, tools in [
+        ({"read_fil": "a", "read_file": "b"}, None),
+        ({"read_fil": "a"}, ["list_files"]),
+        ({"read_mail": "a", "search_flights": "b", "web_search": "c"}, None),
+    ]:
+        options = {"tools": tools} if tools else {}
+        assert model.run(suite=mocking(mocks), options=options).status == "pass"
+
+
+def test_another_cases_mock_doesnt_excuse_a_misspelt_one(workspace):
+    cases = [case_with({"read_file": "a"}, "right"), case_with({"read_fil": "a"}, "wrong")]
+    kernel = workspace.kernel(plugins=[ScriptedModel("done")])
+    run = kernel.run(ms.Suite("s", cases), model="scripted/m")
+    assert {r.case: r.status for r in run.results} == {"right": "pass", "wrong": "error"}
