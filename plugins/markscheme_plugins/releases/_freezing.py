@@ -1,7 +1,6 @@
 """Freezing an agent, and telling whether the code that a version was pinned to is still there."""
 
 import asyncio
-import weakref
 
 import attrs
 
@@ -13,8 +12,6 @@ from ._real_runs import answer_once
 from .values import Pin, Version
 
 _PROBE = "ping"
-# A kernel imports a Python agent once, so it goes on running the code that it met first.
-_first_run = weakref.WeakKeyDictionary[ms.Kernel, dict[str, str | None]]()
 
 
 async def freeze(kernel: ms.Kernel, name: str, revision: str | None) -> tuple[ms.Agent, Pin]:
@@ -50,19 +47,6 @@ async def code_differs(kernel: ms.Kernel, version: Version) -> str | None:
         return message
     where = _("It was commit {commit}, with uncommitted changes.") if pin.uncommitted else ""
     return f"{message} {(where or _('It was commit {commit}.')).format(commit=pin.commit[:12])}"
-
-
-async def other_code_would_run(kernel: ms.Kernel, version: Version) -> str | None:
-    """Like `code_differs`, for a run that is beginning: what is already imported counts too."""
-    changed = await code_differs(kernel, version)
-    if version.snapshot.runner != "python":
-        return changed
-    on_disk = (await _code_now(kernel, version.snapshot) if changed else version.pin).code
-    imported = _first_run.setdefault(kernel, {}).setdefault(version.agent, on_disk)
-    if changed or imported == on_disk:
-        return changed
-    message = _("This kernel imported other code than that of {name}. Start a new one.")
-    return message.format(name=version.name)
 
 
 def revision_differs(version: Version, answer: ms.Answer) -> str | None:

@@ -210,7 +210,7 @@ class Releases:
         if not REFERENCE.fullmatch(agent):
             agent = f"{agent}@{(await self.route(agent, name))[0]}"
         version = await self.version(agent)
-        changed = await _freezing.other_code_would_run(self._kernel, version)
+        changed = await _freezing.code_differs(self._kernel, version)
         result = await answer_once(self._kernel, version.as_agent(), prompt)
         answer = None if result.error else result.answers[0]
         if answer and not changed:

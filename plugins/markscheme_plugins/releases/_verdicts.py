@@ -5,7 +5,7 @@ import asyncio
 import markscheme as ms
 from markscheme.messages import _
 
-from ._freezing import code_differs, other_code_would_run, revision_differs
+from ._freezing import code_differs, revision_differs
 from ._hooks import REFERENCE
 from ._store import Store, now, open_store
 from .values import Verdict, Version
@@ -44,7 +44,7 @@ class PendingVerdicts:
             elif await store.was_off_pin(start.run, version):
                 reason = _("Part of this run met other code, or a cached judge.")
                 await self._drop(store, name, reason)
-            elif reason := await other_code_would_run(self._kernel, version):
+            elif reason := await code_differs(self._kernel, version):
                 await self._drop(store, name, reason)
             elif start.agents[name] != await asyncio.to_thread(
                 self._kernel.fingerprint, version.as_agent()

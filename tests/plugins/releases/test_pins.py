@@ -144,8 +144,16 @@ def test_modules_imported_for_one_version_earn_nothing_for_the_next(project):
     code.edit("WORD = 'no'\n")
     project.add_version("support")
     kernel.run("quiz", agents=["support@2"])
-    verdict = project.verdict(2)
-    assert verdict is None or not verdict.passed
+    assert project.verdict(1).passed and not project.verdict(2).passed
+
+
+def test_modules_imported_for_the_working_copy_earn_nothing_for_a_version(project):
+    code, kernel = Code(project, "python", in_git=False), project.kernel()
+    assert kernel.run("quiz", agents=["support"]).status == "passed"
+    code.edit("WORD = 'no'\n")
+    project.add_version("support")
+    kernel.run("quiz", agents=["support@1"])
+    assert not project.verdict(1).passed
 
 
 def test_promote_does_not_evaluate_code_that_is_gone(project):

@@ -1,4 +1,4 @@
-import importlib
+import importlib.util
 import json
 import re
 import sys
@@ -185,3 +185,44 @@ def test_an_import_error_cites_the_users_line(workspace, source, place):
 def test_so_does_one_inside_the_function(workspace):
     agent(workspace, "def answer(prompt):\n    import not_installed")
     assert "(agent.py:2)" in error_of(workspace).message
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from helper import WORD\ndef answer(prompt): return WORD",
+        "def answer(prompt):\n    import helper\n    return helper.WORD",
+    ],
+)
+def test_an_edited_source_is_imported_afresh_at_the_next_run(workspace, source):
+    agent(workspace, source)
+    kernel = workspace.kernel()
+    for word in ("old", "new", "old"):
+        workspace.write("helper.py", f"WORD = {word!r}")
+        assert texts(kernel) == [word]
+
+
+def test_a_version_reads_its_own_data_files(workspace):
+    workspace.write(
+        "agent.py",
+        "import pathlib\nWORD = pathlib.Path(__file__).with_name('word').read_text()\n"
+        "def answer(prompt): return WORD",
+    )
+    kernel = workspace.kernel()
+    for name in ("a", "a@1", "a@2"):
+        workspace.write("word", name)
+        version = ms.Agent(name, runner="python", options={"target": "agent:answer"})
+        assert kernel.run(suite_of("hi"), agents=[version]).results[0].answer == name
+
+
+def test_an_edit_to_what_the_host_imported_is_refused(workspace, monkeypatch):
+    path = workspace.write("hosted.py", "def answer(prompt): return 'old'")
+    agent(workspace, "", "hosted:answer")
+    spec = importlib.util.spec_from_file_location("hosted", path)
+    monkeypatch.setitem(sys.modules, "hosted", importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(sys.modules["hosted"])
+    kernel = workspace.kernel()
+    assert texts(kernel) == ["old"]
+    path.write_text("def answer(prompt): return 'new'")
+    with pytest.raises(ms.MarkschemeError, match="has changed since this program imported it"):
+        texts(kernel)

@@ -43,7 +43,9 @@ class Python:
     async def _load(self, agent: ms.Agent, context: ms.Context) -> "Target":
         from ._target import load
 
-        return await context.once(self, partial(load, self.target, agent, context.kernel))
+        version = agent.name if "@" in agent.name else ""
+        loading = partial(load, self.target, version, agent, context.kernel)
+        return await context.once((self, version), loading)
 
 
 @ms.hookimpl

@@ -8,6 +8,7 @@ the right sibling even while two workspaces run at once. `sys.path` is never cha
 
 import builtins
 import contextlib
+import hashlib
 import importlib
 import os
 import sys
@@ -16,6 +17,7 @@ import traceback
 import weakref
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
 from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
@@ -29,11 +31,31 @@ class WorkspaceModules:
         self._roots = roots
         self._top_names: set[str] = set()
         self._put_away: dict[str, ModuleType] = {}
+        self._hashes: dict[str, bytes | None] = {}
         self._builtins = _Builtins(vars(builtins), __import__=self._import_statement)
 
     @property
     def is_current(self) -> bool:
         return _finder.current is self
+
+    def is_stale(self) -> bool:
+        """Whether a source has changed since it was loaded."""
+        return any(_hash_of(path) != loaded for path, loaded in self._hashes.copy().items())
+
+    def edited_under_host(self, top: str) -> str | None:
+        """Name a module in `top` that the host imported, and that has changed since it was met."""
+        places = tuple(os.path.join(root, top) for root in self._roots)
+        for name, module in sys.modules.copy().items():
+            if name.partition(".")[0] != top or not (spec := getattr(module, "__spec__", None)):
+                continue
+            if not isinstance(spec.loader, _Loader) and (spec.origin or "").startswith(places):
+                now = _hash_of(spec.origin)
+                # A reload gives the module a new spec.
+                if name not in _hosts or _hosts[name][0] is not spec:
+                    _hosts[name] = spec, now
+                elif _hosts[name][1] != now:
+                    return name
+        return None
 
     def make_current(self) -> None:
         with _finder.importing(self):
@@ -67,7 +89,7 @@ class WorkspaceModules:
         elif spec := self._find_top(name, first):
             self._top_names.add(name)
         if spec and isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _Loader(name, spec.loader.path, self._builtins)
+            spec.loader = _Loader(name, spec.loader.path, self._builtins, self._hashes)
         return spec
 
     def leave(self) -> None:
@@ -139,13 +161,17 @@ class _Finder:
 
 
 class _Loader(SourceFileLoader):
-    def __init__(self, name: str, path: str, own_builtins: dict[str, Any]) -> None:
+    def __init__(
+        self, name: str, path: str, own_builtins: dict[str, Any], hashes: dict[str, bytes | None]
+    ) -> None:
         super().__init__(name, path)
-        self._builtins = own_builtins
+        self._builtins, self._hashes = own_builtins, hashes
 
     def get_code(self, fullname: str) -> CodeType:
         """Compile the source, so that no bytecode is left in the project, or read stale from it."""
-        return self.source_to_code(self.get_data(self.path), self.path)
+        source = self.get_data(self.path)
+        self._hashes.setdefault(self.path, hashlib.sha256(source).digest())
+        return self.source_to_code(source, self.path)
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = self._builtins
@@ -158,10 +184,27 @@ class _Builtins(dict[str, Any]):
         return vars(builtins)[name]
 
 
+def _hash_of(path: str) -> bytes | None:
+    try:
+        return hashlib.sha256(Path(path).read_bytes()).digest()
+    except OSError:
+        return None
+
+
 _finder = _Finder()
-_by_kernel = weakref.WeakKeyDictionary[ms.Kernel, WorkspaceModules]()
+_hosts: dict[str, tuple[ModuleSpec, bytes | None]] = {}
+_by_kernel = weakref.WeakKeyDictionary[ms.Kernel, dict[str, WorkspaceModules]]()
+_choosing = threading.Lock()
 
 
-def modules_of(kernel: ms.Kernel) -> WorkspaceModules:
+def modules_of(kernel: ms.Kernel, version: str) -> WorkspaceModules:
+    """Return the modules for a run that is beginning. One under way keeps those that it has.
+
+    Each version has its own, since it may differ only in a file that is read on import.
+    """
     roots = [str(kernel.workspace), str(kernel.workspace / "src")] if kernel.workspace else []
-    return _by_kernel.setdefault(kernel, WorkspaceModules(roots))
+    with _choosing:
+        known = _by_kernel.setdefault(kernel, {})
+        if version not in known or known[version].is_stale():
+            known[version] = WorkspaceModules(roots)
+        return known[version]

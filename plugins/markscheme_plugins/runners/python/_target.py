@@ -23,12 +23,12 @@ class Target:
     modules: WorkspaceModules
 
 
-def load(target: str, agent: ms.Agent, kernel: ms.Kernel) -> Target:
+def load(target: str, version: str, agent: ms.Agent, kernel: ms.Kernel) -> Target:
     """Import the function. It blocks, and runs the user's code."""
     with checking("target", agent, kernel):
         module, _colon, attributes = (part.strip() for part in target.partition(":"))
         dotted = module.replace("-", "_").split(".") + attributes.split(".")
-        modules = modules_of(kernel)
+        modules = modules_of(kernel, version)
         is_file = module.endswith(".py") and modules.has_module(module.removesuffix(".py"))
         if is_file or not all(map(str.isidentifier, dotted)):
             message = _("The target '{target}' is not module:function.").format(target=target)
@@ -41,6 +41,9 @@ def load(target: str, agent: ms.Agent, kernel: ms.Kernel) -> Target:
 
 def _import(name: str, modules: WorkspaceModules) -> ModuleType:
     top = name.partition(".")[0]
+    if edited := modules.edited_under_host(top):
+        message = _("'{name}' has changed since this program imported it.").format(name=edited)
+        raise BadOption(message, _("Reload it, or start the program again."))
     try:
         if not modules.is_hidden(top):
             return modules.import_module(name)
