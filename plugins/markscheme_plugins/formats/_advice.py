@@ -2,33 +2,48 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import attrs
 
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
+from .._plumbing.suite_mocks import check_mocks
+
 _PLACEHOLDER = re.compile(r"\{\{\s*(?:vars(?:\.[\w.-]+)?|prompt|input|expected)\s*\}\}")
 _MOST_NAMED = 5
 
 
 def with_advice(suite: ms.Suite, kernel: ms.Kernel) -> ms.Suite:
-    """Return the suite with these warnings added to its own."""
+    """Return the suite with these warnings added to its own, and any malformed mock."""
     if suite.problems:  # it may have been read only in part
         return suite
     file = kernel.relative(suite.path) if suite.path else None
     found = (*_unread_criteria(suite, kernel), *_placeholders(suite), *_unreachable_count(suite))
     located = (attrs.evolve(warning, file=warning.file or file) for warning in found)
-    return attrs.evolve(suite, warnings=(*suite.warnings, *located))
+    _names, problems = check_mocks(suite, suite.cases, kernel)
+    return attrs.evolve(suite, problems=problems, warnings=(*suite.warnings, *located))
+
+
+def _checks(suite: ms.Suite, case: ms.Case) -> Sequence[ms.Check]:
+    if not case.turns:  # `steps` would copy each case of a long table
+        return (*suite.checks, *case.checks)
+    return [check for step in suite.steps(case) for check in step.checks]
 
 
 def _unread_criteria(suite: ms.Suite, kernel: ms.Kernel) -> Iterator[ms.Problem]:
+    known: dict[tuple[str, str], bool] = {}  # a table has a like check on every row
+
+    def may_read(check: ms.Check) -> bool:
+        if (key := (check.scorer, repr(check.options))) not in known:
+            known[key] = _may_read(check, kernel)
+        return known[key]
+
     unread = [
         case
         for case in suite.cases
-        if case.criteria.strip()
-        and not any(_may_read(check, kernel) for check in (*suite.checks, *case.checks))
+        if case.criteria.strip() and not any(map(may_read, _checks(suite, case)))
     ]
     if unread:
         names = [case.id for case in unread[:_MOST_NAMED]]
@@ -46,7 +61,9 @@ def _may_read(check: ms.Check, kernel: ms.Kernel) -> bool:
 
 
 def _placeholders(suite: ms.Suite) -> Iterator[ms.Problem]:
-    for check in (*suite.checks, *(check for case in suite.cases for check in case.checks)):
+    # By identity, so that the suite's own checks are met once.
+    with_options = {id(c): c for case in suite.cases for c in _checks(suite, case) if c.options}
+    for check in with_options.values():
         for option, value in check.options.items():
             if found := _PLACEHOLDER.search(str(value)):
                 message = _("{placeholder} in '{option}' is not filled in: it is taken as written.")

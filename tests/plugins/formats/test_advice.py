@@ -36,3 +36,33 @@ def test_more_cases_asked_for_than_count(warnings, least, count):
     cases = "cases: [{input: a, expected: a}, {input: b, expected: b, scope: warn}]\n"
     found = warnings(f"pass_rule: {{min_cases_passed: {least}}}\ngraders: [exact]\n{cases}")
     assert ["min_cases_passed is 2" in warning for warning in found] == [True] * count
+
+
+TABLE = "| ID | Prompt | Output | Type |\n|---|---|---|---|\n| a | p | e | Exact |\n"
+
+
+def test_a_turns_graders_count(warnings):
+    case = "cases: [{criteria: Polite, turns: [{input: a, expected: a, graders: [%s]}]}]\n"
+    assert warnings(case % "llm_judge") == []
+    found = warnings(case % "llm_judge, {type: contains, value: '{{vars.x}}'}")
+    assert ["is not filled in" in warning for warning in found] == [True]
+
+
+def test_a_table_gets_advice_too(warnings):
+    (warning,) = warnings(f"---\npass_rule: {{min_cases_passed: 2}}\n---\n{TABLE}", "md")
+    assert "s.md:2: min_cases_passed is 2" in warning
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("s.md", f"---\nmock_tools: {{a: []}}\n---\n{TABLE}", "s.md:2: mock_tools.a: There is no"),
+        ("s.yaml", "mock_tools: {a: []}\n%s}]", "s.yaml:1: mock_tools.a: There is no"),
+        ("s.yaml", "%s, mock_tools: {a: {when: {n: 1}}}}]", "s.yaml:2: mock_tools.a: 'reply'"),
+        ("s.yaml", "%s, expected_sources: [a]}]", "Did you mean 'sources'?"),
+    ],
+)
+def test_what_check_reports(workspace, name, content, said):
+    content = content.replace("%s", "graders: [exact]\ncases: [{input: a, expected: a")
+    (problem,) = workspace.kernel().check(workspace.write(f".agents/evals/{name}", content))
+    assert said in str(problem)

@@ -159,4 +159,7 @@ def _unknown_hint(name: str, value: Any, keys: Mapping[str, Key], others: Collec
         return _("Put it in the suite, beside 'cases'.")
     if (keys is CASE_KEYS or keys is TURN_KEYS) and name in GRADER_KEYS:
         return _("Put it in a grader, under 'graders'.")
+    # By spelling alone, expected_sources is nearer to expected.
+    if "sources" in keys and "source" in name.casefold():
+        return suggest("sources", [*keys, *others])
     return suggest(name, [*keys, *others])

@@ -9,6 +9,7 @@ import markscheme as ms
 from markscheme.messages import _, excerpt
 
 from ..._plumbing.files import read_text
+from .._advice import with_advice
 from .._columns import CaseReader, Header, read_header
 from .._front_matter import FrontMatter, read_front_matter, split_lines
 from .._suite_keys import KEYS, misspelt_keys, near_scorer, suite_fields
@@ -34,7 +35,7 @@ def read_suite(path: Path, kernel: ms.Kernel) -> ms.Suite:
         lines = split_lines(read_text(path, kernel))
     except ms.MarkschemeError as error:
         return ms.Suite(path.stem, path=path, problems=error.problems)
-    return parse(lines, path, kernel).suite
+    return with_advice(parse(lines, path, kernel).suite, kernel)
 
 
 def parse(lines: Sequence[str], path: Path, kernel: ms.Kernel) -> TableFile:
