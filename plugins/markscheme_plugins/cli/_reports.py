@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,11 +12,10 @@ from typing import Self
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.own_files import LOG_START, REPORT_START, START_BYTES
 from .._plumbing.reports import NO_SUITE, Refused
 
 FILE_FLAGS = ("--junit", "--markdown", "--output")
-_REPORT_START = re.compile(rb'<\?xml.*\n<testsuites name="markscheme"|## \S+ markscheme: ')
-_LOG_START = re.compile(rb'{"format": \d+, "event": "run_started", "run": "(\w+)"')
 _Writer = Callable[[Path, Sequence[ms.Run], Sequence[Refused]], None]
 
 
@@ -111,14 +109,14 @@ def remove_earlier_reports(arguments: Sequence[str]) -> None:
         flag, _equals, value = word.partition("=")
         if flag in FILE_FLAGS and os.path.isfile(path := os.path.realpath(value or following)):
             with contextlib.suppress(OSError), open(path, "rb") as file:
-                start = file.read(100)
-                if _is_copied_log(start, path, arguments) or _REPORT_START.match(start):
+                start = file.read(START_BYTES)
+                if _is_copied_log(start, path, arguments) or REPORT_START.match(start):
                     os.unlink(path)
 
 
 def _is_copied_log(start: bytes, path: str, arguments: Sequence[str]) -> bool:
     """Whether this is a log that is neither a run's own nor one that the command also reads."""
-    log = _LOG_START.match(start)
+    log = LOG_START.match(start)
     uses = sum(os.path.realpath(word.rpartition("=")[2]) == path for word in arguments)
     return log is not None and log[1].decode() != Path(path).stem and uses == 1
 

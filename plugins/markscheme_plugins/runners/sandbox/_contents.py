@@ -14,7 +14,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from ..._plumbing.hidden import Hidden
+from ..._plumbing.hidden import Hidden, files_of_suites
 from ..._plumbing.scratch import ScratchSettings
 from ._temporary import PREFIX
 
@@ -36,7 +36,7 @@ class Contents:
         if (root := context.workspace) is None:
             return cls(Path(), (), ())
         settings = ScratchSettings.of(context.kernel)
-        hidden = Hidden.of(root, context, _suites(context.kernel))
+        hidden = Hidden.of(root, context, files_of_suites(context.kernel))
         entries, size = [], 0
         try:
             for path, length in _walk(hidden, settings.exclude):
@@ -78,12 +78,6 @@ class Contents:
                 # Always relative, or a link to the workspace's own file would lead back to it.
                 target.symlink_to(os.path.relpath(real, source.parent))
         return stat.S_ISDIR(mode)
-
-
-def _suites(kernel: ms.Kernel) -> Iterator[ms.Suite]:
-    for name in kernel.suite_names():
-        with suppress(ms.MarkschemeError):
-            yield kernel.suite(name)
 
 
 def _walk(hidden: Hidden, exclude: Sequence[str]) -> Iterator[tuple[Path, int]]:

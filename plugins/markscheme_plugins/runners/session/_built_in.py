@@ -28,7 +28,8 @@ class _FileTool:
             return "Error: There is no workspace, so there are no files."
         path = arguments.get("path", ".")
         try:
-            return await context.call(lambda: self.work(Folder.of(root, context), **arguments))
+            folder = await Folder.of(root, context)
+            return await context.call(lambda: self.work(folder, **arguments))
         except OffLimits as error:
             return ms.Refusal(self.work.__name__, path, str(error))
         except OSError as error:

@@ -4,6 +4,7 @@ import errno
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -12,7 +13,7 @@ import markscheme as ms
 
 from ..._plumbing import beneath
 from ..._plumbing.beneath import OffLimits
-from ..._plumbing.hidden import Hidden
+from ..._plumbing.hidden import Hidden, files_of_suites
 
 MOST_BYTES = 1_000_000
 
@@ -26,8 +27,11 @@ class Folder:
     _mask: Callable[[str], str]
 
     @classmethod
-    def of(cls, root: Path, context: ms.Context) -> "Folder":
-        return cls(root, Hidden.of(root, context), context.kernel.mask)
+    async def of(cls, root: Path, context: ms.Context) -> "Folder":
+        kernel, others = context.kernel, list[Path]()
+        if root == context.workspace:  # a copy was made without them
+            others = await context.once(files_of_suites, partial(files_of_suites, kernel))
+        return cls(root, await context.call(Hidden.of, root, context, others), kernel.mask)
 
     def locate(self, path: str) -> Path:
         """Return where `path` really leads. Raises `OffLimits`, or `OSError` if that is nowhere."""

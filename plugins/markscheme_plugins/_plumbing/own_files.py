@@ -1,0 +1,32 @@
+"""Telling markscheme's own logs, reports and exports by how they start, whatever their names."""
+
+import os
+import re
+from pathlib import Path
+
+START_BYTES = 100
+REPORT_START = re.compile(rb'<\?xml.*\n<testsuites name="markscheme"|## [\x80-\xff]+ markscheme: ')
+LOG_START = re.compile(rb'{"format": \d+, "event": "run_started", "run": "(\w+)"')
+_EXPORT_HEADER = re.compile(rb"(\xef\xbb\xbf)?id([,;\t])prompt\2expected\2answer\2label\b")
+# JSONL has no header, so only the whole first row tells an export from other data.
+_ROW_START = b'{"id": "'
+_EXPORT_ROW = re.compile(
+    rb'{"id": TEXT, "prompt": TEXT, "expected": TEXT, "answer": TEXT, "label": '.replace(
+        b"TEXT", rb'"(?:[^"\\]++|\\.)*+"'
+    )
+)
+_MOST_ROW_BYTES = 20_000_000
+
+
+def is_own_file(path: Path) -> bool:
+    """Whether this is a log, a report or an export. Each of them quotes expected answers."""
+    if not os.path.isfile(path):  # opening a pipe would block
+        return False
+    try:
+        with open(path, "rb") as file:
+            start = file.read(START_BYTES)
+            if start.startswith(_ROW_START):
+                return bool(_EXPORT_ROW.match(start + file.readline(_MOST_ROW_BYTES)))
+    except OSError:  # then the agent can't be given it either
+        return False
+    return any(pattern.match(start) for pattern in (REPORT_START, LOG_START, _EXPORT_HEADER))
