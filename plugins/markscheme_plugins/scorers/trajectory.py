@@ -180,8 +180,8 @@ def _own_words(answer: ms.Answer) -> Iterator[str]:
     messages = [message for message in answer.transcript if message.role == "assistant"]
     yield answer.text
     yield from (message.text for message in messages)
-    for holder in (answer, *messages):
-        yield from (str(ms.to_data(call.arguments)) for call in holder.tool_calls)
+    for calls in (answer.tool_calls, *(message.tool_calls for message in messages)):
+        yield from (str(ms.to_data(call.arguments)) for call in calls)
 
 
 def _any_filter_can(method: str, context: ms.Context) -> bool:
