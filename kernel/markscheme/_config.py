@@ -21,6 +21,7 @@ class Models:
 
     default: str | None = None
     judge: str | None = None
+    draft: str | None = None
     embedding: str | None = None
 
 

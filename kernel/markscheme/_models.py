@@ -71,8 +71,8 @@ class ModelDirectory:
     def name(self, reference: str) -> str | None:
         """Return the BACKEND/NAME that a role stands for, or `reference` if it is no role."""
         models = self._kernel.config.models
-        if reference == "judge":
-            return models.judge or models.default
+        if reference in ("judge", "draft"):
+            return getattr(models, reference) or models.judge or models.default
         return getattr(models, reference) if reference in ("default", "embedding") else reference
 
     def find(self, reference: str) -> Model:

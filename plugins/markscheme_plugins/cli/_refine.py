@@ -1,0 +1,2 @@
+def refine() -> None:
+    raise NotImplementedError
