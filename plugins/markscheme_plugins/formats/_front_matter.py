@@ -1,7 +1,6 @@
 """A Markdown file: optional YAML between two `---` lines, then the body."""
 
 import itertools
-import re
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,19 +9,15 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.fences import find_fences
+from .._plumbing.fences import split_lines as split_lines
+
 if TYPE_CHECKING:
     from ._yaml import Document
 
 T = TypeVar("T")
 
-# Not str.splitlines, which also breaks at form feeds and other characters that a case may hold.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _MOST_TITLE_LINES = 10
-
-
-def split_lines(text: str) -> list[str]:
-    """Return the lines, each with its line end."""
-    return _LINE.findall(text)
 
 
 @attrs.frozen
@@ -61,11 +56,10 @@ def read_front_matter(
     lines: Sequence[str], limits: ms.Limits, known: Collection[str]
 ) -> FrontMatter:
     """`known` are keys by which front matter is recognised where it doesn't belong."""
-    start = next((index for index, line in enumerate(lines) if line.strip()), None)
-    if start is None or lines[start].strip() != "---":
+    start, end = find_fences(lines)
+    if start is None:
         return FrontMatter(problems=_below_title(lines, known))
-    closing = (i for i in range(start + 1, len(lines)) if lines[i].rstrip() in ("---", "..."))
-    if (end := next(closing, None)) is None:
+    if end is None:
         message, hint = _("The front matter is never closed."), _("End it with a line of '---'.")
         return FrontMatter({}, start + 1, [ms.Problem(message, hint, line=start + 1, value="---")])
 
