@@ -1,0 +1,151 @@
+"""The runs that this server started. They belong to it, not to the request that asked."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Self
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+MOST_LIVE_RUNS = 64
+_REMEMBERED_RUNS = 64
+
+
+@attrs.define(eq=False)
+class LiveRun:
+    """`end` is the kernel's last word, which a log lacks if writing it failed."""
+
+    start: ms.RunStarted | None = None
+    end: ms.RunFinished | None = None
+    # Only where no store has the run. Otherwise listeners follow its log, and memory stays flat.
+    unlogged: list[ms.ResultScored] | None = None
+    done: bool = False
+    stop: threading.Event = attrs.Factory(threading.Event)
+    changed: asyncio.Event = attrs.Factory(asyncio.Event)
+
+    def wake_listeners(self) -> None:
+        self.changed.set()
+        self.changed = asyncio.Event()
+
+
+class LiveRuns:
+    """Leaving the context stops the runs, and waits until they are recorded."""
+
+    def __init__(self, kernel: ms.Kernel) -> None:
+        self._kernel = kernel
+        self._going: dict[LiveRun, asyncio.Task[None]] = {}
+        self._known: dict[str, LiveRun] = {}
+        self._closed = False
+
+    async def __aenter__(self) -> Self:
+        self._closed = False
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        self.stop_all()
+        await asyncio.gather(*self._going.values(), return_exceptions=True)
+
+    def stop_all(self) -> None:
+        """Stop every run and refuse new ones."""
+        self._closed = True
+        for live in self._going:
+            live.stop.set()
+
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
+    async def start(self, suite: ms.Suite | str, options: ms.RunOptions) -> ms.Run:
+        """Start a run in the background and return once it has begun, or raise as the kernel."""
+        if self._closed:
+            raise ms.MarkschemeError("CONFLICT", _("The server is stopping."))
+        if len(self._going) >= MOST_LIVE_RUNS:
+            message = _("The server is at its limit of {n} runs at once. Wait for one to end.")
+            raise ms.MarkschemeError("CONFLICT", message.format(n=MOST_LIVE_RUNS))
+        live = LiveRun()
+        task = self._going[live] = asyncio.create_task(self._drive(live, suite, options))
+        await live.changed.wait()
+        if live.start is None:
+            await task
+        assert live.start
+        return ms.Run.unfinished(live.start, (), live=True, duration=0.0)
+
+    async def finished(self, run_id: str) -> ms.Run:
+        """Wait for a run that was started here. Giving up on the wait doesn't stop it."""
+        live = self.get(run_id)
+        if live and (task := self._going.get(live)):
+            await asyncio.wait([task])
+        return await asyncio.to_thread(lambda: self.find(run_id) or self._kernel.find_run(run_id))
+
+    def cancel(self, run_id: str) -> bool:
+        """Ask a run to stop. Returns whether it is going on in this server."""
+        if (live := self.get(run_id)) is None or live.done:
+            return False
+        live.stop.set()
+        return True
+
+    def get(self, run_id: str) -> LiveRun | None:
+        return self._known.get(run_id)
+
+    def find(self, run_id: str) -> ms.Run | None:
+        """Return a run that was started here, as it stands. It reads files, so use a thread."""
+        if (live := self.get(run_id)) is None or live.start is None:
+            return None
+        end = live.end
+        if live.unlogged is None:
+            stored = self._stored(run_id)
+            return attrs.evolve(stored, end=end) if stored and end else stored
+        results = sorted((event.result for event in live.unlogged[:]), key=lambda r: r.position)
+        if end:
+            return ms.Run(live.start, end, results)
+        return ms.Run.unfinished(live.start, results, live=not live.done, duration=0.0)
+
+    def unlogged(self) -> Iterator[ms.Run]:
+        """Yield the runs that only this server knows, because no store has them."""
+        for run_id, live in list(self._known.items()):
+            if live.unlogged is not None and (run := self.find(run_id)):
+                yield run
+
+    async def _drive(self, live: LiveRun, suite: ms.Suite | str, options: ms.RunOptions) -> None:
+        stream = self._kernel.stream(suite, **{**options, "stop": live.stop})
+        try:
+            async with contextlib.aclosing(stream) as events:
+                async for event in events:
+                    await self._note(live, event)
+                    live.wake_listeners()
+        except Exception as error:
+            if live.start is None:
+                raise
+            message = _("The run {id} broke: {error}")
+            self._kernel.notify(message.format(id=live.start.run, error=error))
+        finally:
+            live.done = True
+            del self._going[live]
+            live.wake_listeners()
+            self._forget(live)
+
+    async def _note(self, live: LiveRun, event: ms.Event) -> None:
+        if isinstance(event, ms.RunStarted):
+            if await asyncio.to_thread(self._stored, event.run) is None:
+                live.unlogged = []
+            live.start, self._known[event.run] = event, live
+        elif isinstance(event, ms.RunFinished):
+            live.end = event
+        elif live.unlogged is not None:
+            live.unlogged.append(event)
+
+    def _stored(self, run_id: str) -> ms.Run | None:
+        stores = self._kernel.offers("stores").values()
+        return next((run for store in stores for run in store.find(run_id)), None)
+
+    def _forget(self, live: LiveRun) -> None:
+        """A log is the truth from now on, since another process may resume the run."""
+        if live.start and live.unlogged is None and self._known.get(live.start.run) is live:
+            del self._known[live.start.run]
+        ended = [run_id for run_id, known in self._known.items() if known.done]
+        for run_id in ended[:-_REMEMBERED_RUNS]:
+            del self._known[run_id]
