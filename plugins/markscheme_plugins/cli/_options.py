@@ -55,6 +55,12 @@ FailOnRegression = Annotated[
 Quiet = Annotated[
     bool, typer.Option("--quiet", "-q", help=_("Print only misses, errors and the summary."))
 ]
+Remote = Annotated[
+    str | None,
+    typer.Option(
+        "--remote", metavar="URL", help=_("Use that service, with the token in MARKSCHEME_TOKEN.")
+    ),
+]
 Suites = Annotated[
     list[str] | None,
     typer.Argument(metavar="SUITE", help=_("Names or paths. Without one, every suite.")),

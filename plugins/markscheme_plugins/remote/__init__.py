@@ -1,1 +1,5 @@
-"""The service's client."""
+"""The Python client of `markscheme serve`. It needs only the base install."""
+
+from ._client import Remote
+
+__all__ = ["Remote"]
