@@ -7,7 +7,9 @@ import attrs
 
 import markscheme as ms
 
-__all__ = ["check_suite", "describe_suite", "list_suites"]
+from .._plumbing.agent_names import own_name
+
+__all__ = ["check_suite", "describe_suite", "list_suites", "suites_by_agent", "uncovered_agents"]
 
 
 def list_suites(kernel: ms.Kernel) -> list[dict[str, Any]]:
@@ -24,6 +26,26 @@ def list_suites(kernel: ms.Kernel) -> list[dict[str, Any]]:
             }
         )
     return rows
+
+
+def suites_by_agent(kernel: ms.Kernel) -> dict[str, list[str]]:
+    """Return every agent's name, with the suites that check it or one of its versions.
+
+    A suite that names no agent checks the active one.
+    """
+    sources = kernel.offers("agents").values()
+    names = sorted({name for source in sources for name in source.agent_names()})
+    checked: dict[str, list[str]] = {name: [] for name in names}
+    for suite in map(kernel.suite, kernel.suite_names()):
+        for name in {own_name(kernel, named) for named in suite.agents or [kernel.config.agent]}:
+            checked.get(name, []).append(suite.name)
+    return checked
+
+
+def uncovered_agents(kernel: ms.Kernel) -> list[str]:
+    """Return the names of the agents that have a file, and that no suite checks."""
+    unchecked = (name for name, suites in suites_by_agent(kernel).items() if not suites)
+    return [name for name in unchecked if _has_file(kernel, name)]
 
 
 def describe_suite(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
@@ -53,6 +75,13 @@ def check_suite(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
         "problems": _as_data(kernel.check(suite)),
         "warnings": _as_data([attrs.evolve(w, file=w.file or file) for w in kernel.mask(warnings)]),
     }
+
+
+def _has_file(kernel: ms.Kernel, name: str) -> bool:
+    try:
+        return kernel.agent(name).path is not None
+    except ms.MarkschemeError as error:
+        return any(problem.file for problem in error.problems)
 
 
 def _heading(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:

@@ -11,14 +11,23 @@ from markscheme.messages import _, ngettext
 
 from .._plumbing.figures import money
 from .._plumbing.inert import one_line
-from ..analysis.overview import check_suite, describe_suite, list_suites
+from ..analysis.overview import check_suite, describe_suite, list_suites, uncovered_agents
 from ..analysis.selection import read_suites
 from . import _options
 from ._terminal import err, out
 
 
-def list_(context: typer.Context, as_json: _options.Json = False) -> None:
+def list_(
+    context: typer.Context,
+    uncovered: Annotated[
+        bool, typer.Option("--uncovered", help=_("List the agents that no suite checks."))
+    ] = False,
+    as_json: _options.Json = False,
+) -> None:
     """List the suites, each with its number of cases and its last run."""
+    if uncovered:
+        _print_uncovered(uncovered_agents(context.obj), as_json)
+        return
     suites = list_suites(context.obj)
     if as_json:
         out.json(suites)
@@ -61,6 +70,15 @@ def check(
         for warning in report["warnings"]:
             out.line("  " + _("warning: {warning}").format(warning=ms.Problem(**warning)), "yellow")
     raise typer.Exit(2 if any(report["problems"] for report in reports) else 0)
+
+
+def _print_uncovered(names: list[str], as_json: bool) -> None:
+    # Only names go to standard output, so that a script can loop over them.
+    out.json(names) if as_json else out.table([[name] for name in names])
+    if not as_json and names:
+        err.line(_("`markscheme draft AGENT` drafts cases for one."), "dim")
+    elif not as_json:
+        err.line(_("No agent with a file is left out of the suites."))
 
 
 def _problems(count: int) -> str:

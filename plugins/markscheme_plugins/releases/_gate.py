@@ -8,9 +8,9 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.agent_names import REFERENCE
 from .._plumbing.comparison import Comparison
 from ._freezing import code_differs, not_at_hand
-from ._hooks import REFERENCE
 from ._store import Store
 from .values import Admission, State, Verdict, Version
 

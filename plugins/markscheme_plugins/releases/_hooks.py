@@ -1,16 +1,16 @@
 """What the plugin offers the kernel. A run that names no version loads nothing more than this."""
 
-import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar
 
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.agent_names import REFERENCE
+
 if TYPE_CHECKING:
     from ._verdicts import PendingVerdicts
 
-REFERENCE = re.compile(r"(.+)@(current|[0-9]{1,9})")
 REAL_RUN = "real_run"
 
 

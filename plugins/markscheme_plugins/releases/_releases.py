@@ -13,10 +13,10 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.agent_names import REFERENCE
 from .._plumbing.comparison import Comparison
 from . import _freezing, _gate
 from ._changes import Draft, changing, checked_weights, default_actor, refuse
-from ._hooks import REFERENCE
 from ._promotion import Evaluate, earn_verdicts
 from ._real_runs import answer_once
 from ._store import now, open_store

@@ -11,8 +11,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, suggest
 
+from .._plumbing.agent_names import REFERENCE
 from ._database import Database, open_database
-from ._hooks import REFERENCE
 from .values import HistoryEntry, Pin, RealRun, State, Verdict, Version
 
 

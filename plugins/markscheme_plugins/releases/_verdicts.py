@@ -5,8 +5,8 @@ import asyncio
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.agent_names import REFERENCE
 from ._freezing import code_differs, revision_differs
-from ._hooks import REFERENCE
 from ._store import Store, now, open_store
 from .values import Verdict, Version
 

@@ -1,11 +1,9 @@
 """From a story to new cases in its epic's file."""
 
-import asyncio
 import contextlib
 import itertools
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import attrs
@@ -16,6 +14,7 @@ from markscheme.messages import _
 from ..._plumbing.files import write_text
 from ..._plumbing.inert import printable
 from ...formats.blocks import FOLDER, Block
+from .._asking import wait_for
 from .._story import Story, read_story
 from . import _case_files, _coverage, _xcode
 from ._project import Project, read_project
@@ -117,15 +116,7 @@ def _ask(
         "test_commands": list(project.commands),
         "tests": project.names_for(" ".join([story.title, *(one.text for one in wanted)])),
     }
-
-    async def call() -> tuple[list[Proposal], ms.Usage, float | None]:
-        async with kernel.context() as context:
-            return await propose(facts, context, model), context.usage, context.cost
-
-    if asyncio._get_running_loop() is None:
-        return asyncio.run(call())
-    with ThreadPoolExecutor(1) as pool:  # the caller's own loop is busy waiting for us
-        return pool.submit(asyncio.run, call()).result()
+    return wait_for(propose(facts, kernel, model))
 
 
 def _xcodebuild(

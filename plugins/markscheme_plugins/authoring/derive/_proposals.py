@@ -1,18 +1,16 @@
 """Asking a model for cases, and reading its reply. Nothing in a proposal is trusted yet."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _, excerpt
+from markscheme.messages import _
 
+from .._asking import ask_for_json, strict_object
 from . import _expect_shapes
 
-# Roomy, because a reasoning model's hidden thoughts count against it.
-_MAX_TOKENS = 8192
 _MOST_PROPOSALS = 200
 _KEYS = {
     "origin": ("origin", "criterion", "ac", "label", "covers"),
@@ -26,14 +24,8 @@ _KEYS = {
 }
 _NOTHING = ("none", "null", "n/a", "-")
 
-
-def _strict(properties: Mapping[str, Any]) -> dict[str, Any]:
-    fixed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **fixed}
-
-
-_CASE = _strict({key: {"type": "string"} for key in _KEYS})
-_SCHEMA = _strict({"cases": {"type": "array", "items": _CASE}})
+_CASE = strict_object({key: {"type": "string"} for key in _KEYS})
+_SCHEMA = strict_object({"cases": {"type": "array", "items": _CASE}})
 
 # Not every server enforces a schema, so the prompt gives the shape too.
 _INSTRUCTIONS = """\
@@ -66,7 +58,6 @@ value is a string, empty where it doesn't apply, and on one line except for "rub
 "expect": exit-0 (the default), output-contains:"text" or output-matches:/POSIX extended pattern/
 "target": for a judge case, the command whose output is judged
 "rubric": for a judge case, the points that must hold, one on each line"""
-_REMINDER = "\n\nAn earlier reply could not be used. Keep strictly to that form, and be brief."
 
 
 @attrs.frozen(kw_only=True)
@@ -81,40 +72,21 @@ class Proposal:
     rubric: str
 
 
-async def propose(facts: Mapping[str, Any], context: ms.Context, model: str) -> list[Proposal]:
+async def propose(
+    facts: Mapping[str, Any], kernel: ms.Kernel, model: str
+) -> tuple[list[Proposal], ms.Usage, float | None]:
     """Raises `EVAL_NOT_RUNNABLE` if the model can't be reached, or twice gives nothing usable."""
-    # An escaped "<" can't be taken for a chat template's own marker.
-    quoted = json.dumps(context.kernel.mask(facts), ensure_ascii=False, indent=1)
-    data = ms.Message("user", quoted.replace("<|", "\\u003c|"))
-    settings = {"max_tokens": _MAX_TOKENS}
-    for instructions in (_INSTRUCTIONS, _INSTRUCTIONS + _REMINDER):
-        messages = [ms.Message("system", instructions), data]
-        try:
-            reply = await context.chat(
-                ms.ChatRequest(messages, model=model, schema=_SCHEMA, settings=settings)
-            )
-        except ms.AttemptError as error:
-            raise _failure(error.message, context) from None
-        if reply.finish != "length" and (proposals := _read(reply.text)) is not None:
-            return proposals
-    if reply.finish == "length":
-        message = _(
-            "The model was asked twice, and its reply was cut off, with a cap of {cap} tokens. "
-            "Split the story, or choose another model with --model."
-        )
-        raise _failure(message.format(cap=_MAX_TOKENS), context)
-    said = excerpt(context.kernel.mask(reply.refusal or reply.text).strip(), 500)
-    message = _("The model was asked twice, and gave no list of cases. It said: '{reply}'")
-    raise _failure(message.format(reply=said), context)
+    unusable = _("The model was asked twice, and gave no list of cases. It said: '{reply}'")
+    asked = await ask_for_json(
+        kernel, _INSTRUCTIONS, facts, schema=_SCHEMA, read=_read, model=model, unusable=unusable
+    )
+    if asked.value is None:
+        message = f"{_('Nothing was written.')} {asked.problem}"
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)
+    return asked.value, asked.usage, asked.cost
 
 
-def _failure(why: str, context: ms.Context) -> ms.MarkschemeError:
-    message = f"{_('Nothing was written.')} {context.kernel.mask(why)}"
-    return ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)
-
-
-def _read(text: str) -> list[Proposal] | None:
-    values = ms.find_json(text)
+def _read(values: list[Any]) -> list[Proposal] | None:
     if values and all(map(_is_case, values)):
         return [_proposal(value) for value in values[:_MOST_PROPOSALS]]
     for value in reversed(values):
