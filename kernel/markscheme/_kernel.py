@@ -12,7 +12,8 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
@@ -45,6 +46,7 @@ from .messages import _, suggest
 
 T = TypeVar("T")
 SuiteLike = Suite | str | Path
+_listeners: ContextVar[tuple[Callable[[str], None], ...]] = ContextVar("listeners", default=())
 
 
 class Kernel:
@@ -259,7 +261,17 @@ class Kernel:
         return self._filters.mask(value, withhold=True)
 
     def notify(self, message: str) -> None:
-        self._on_notice(self.mask(message))
+        for tell in (self._on_notice, *_listeners.get()):
+            tell(self.mask(message))
+
+    @contextmanager
+    def listening(self, on_notice: Callable[[str], None]) -> Iterator[None]:
+        """Also pass on the notices of the work that is begun inside, and of no other task."""
+        token = _listeners.set((*_listeners.get(), on_notice))
+        try:
+            yield
+        finally:
+            _listeners.reset(token)
 
     def relative(self, path: Path) -> str:
         """Return a path as messages show it: from the workspace, if it is inside."""

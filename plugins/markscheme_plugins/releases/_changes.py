@@ -67,7 +67,10 @@ class Draft:
             previous += (old,)
         self.state = attrs.evolve(self.state, current=version.number, previous=previous, traffic={})
 
-    def roll_back(self) -> None:
+    def roll_back(self, expect: str | None) -> None:
+        if expect not in (None, self.state.fingerprint):
+            message = _("The releases of '{agent}' changed meanwhile. Look again, then roll back.")
+            raise ms.MarkschemeError("STALE", message.format(agent=self.state.agent))
         if self.state.traffic:
             self.state = attrs.evolve(self.state, traffic={})
         elif self.state.previous:

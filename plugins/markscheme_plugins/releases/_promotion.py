@@ -17,6 +17,10 @@ Evaluate = Callable[[str, Version], Awaitable[ms.Run]]
 STOPPED = "STOPPED"
 
 
+def stopped() -> ms.MarkschemeError:
+    return ms.MarkschemeError(STOPPED, _("The run was stopped, and nothing has changed."))
+
+
 async def earn_verdicts(
     kernel: ms.Kernel, store: Store, version: Version, evaluate: Evaluate, without_baseline: bool
 ) -> tuple[Admission | None, int | None]:
@@ -32,7 +36,7 @@ async def earn_verdicts(
     async def run(found: Admission, of: Version) -> None:
         assert found.gate
         if (await evaluate(found.gate.suite, of)).status == "stopped":
-            raise ms.MarkschemeError(STOPPED, _("The run was stopped, and nothing has changed."))
+            raise stopped()
 
     if (found := await ask_gate()).needs == "verdict":
         if gone := await not_at_hand(kernel, version):

@@ -5,8 +5,9 @@ import contextlib
 import difflib
 import math
 import secrets
-from collections.abc import Mapping
-from typing import Self
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
 
 import attrs
 
@@ -17,7 +18,7 @@ from .._plumbing.agent_names import REFERENCE
 from .._plumbing.comparison import Comparison
 from . import _freezing, _gate
 from ._changes import Draft, changing, checked_weights, default_actor, refuse
-from ._promotion import Evaluate, earn_verdicts
+from ._promotion import Evaluate, earn_verdicts, stopped
 from ._real_runs import answer_once
 from ._store import now, open_store
 from .values import (
@@ -133,16 +134,36 @@ class Releases:
         return found
 
     async def promote(
-        self, reference: str, *, without_baseline: bool = False, evaluate: Evaluate | None = None
+        self,
+        reference: str,
+        *,
+        without_baseline: bool = False,
+        concurrency: int | None = None,
+        recorders: Sequence[Any] = (),
+        stop: threading.Event | None = None,
+        on_run: Callable[[ms.Run], None] | None = None,
+        evaluate: Evaluate | None = None,
     ) -> Change:
         """Make a version current, after any runs that the gate needs.
 
-        `evaluate(suite, version)` makes such a run, for a caller that wants to watch or stop it.
+        Those get `concurrency`, `recorders` and `stop`, and go to `on_run` as each ends.
+        `evaluate(suite, version)` makes such a run in the kernel's place.
         """
+
+        async def run(suite: str, of: Version) -> ms.Run:
+            options = ms.RunOptions(concurrency=concurrency, recorders=recorders, stop=stop)
+            options["agents"] = [of.name]
+            done = await (evaluate(suite, of) if evaluate else self._kernel.arun(suite, **options))
+            if on_run:
+                on_run(done)
+            return done
+
         version = await self.version(reference)
         refusal, excused = await earn_verdicts(
-            self._kernel, self._store, version, evaluate or self._evaluate, without_baseline
+            self._kernel, self._store, version, run, without_baseline
         )
+        if stop and stop.is_set():
+            raise stopped()
         if refusal:
             raise await refuse(self._kernel, self._store, refusal, self.actor, "promote")
         async with self._changing(version.agent, "promote", version.name) as draft:
@@ -159,10 +180,19 @@ class Releases:
             await draft.share_among((versions[number] for number in shares), shares)
         return draft.change
 
-    async def rollback(self, agent: str) -> Change:
-        """Drop the split or, with none, go back one version. No gate applies."""
+    async def rollback(self, agent: str, *, expect: str | None = None) -> Change:
+        """Drop the split or, with none, go back one version. No gate applies.
+
+        With `expect`, it is `STALE` unless that is still the state's `fingerprint`.
+        """
         async with self._changing((await self.state(agent)).agent, "rollback") as draft:
-            draft.roll_back()
+            draft.roll_back(expect)
+        return draft.change
+
+    async def preview_rollback(self, agent: str) -> Change:
+        """Return what `rollback` would do, or refuse as it would. Nothing changes."""
+        draft = Draft(self._kernel, self._store, await self.state(agent), "")
+        draft.roll_back(None)
         return draft.change
 
     async def state(self, agent: str) -> State:
@@ -255,9 +285,9 @@ class Releases:
             raise
         return run
 
-    async def real_runs(self, agent: str, limit: int = 20) -> list[RealRun]:
+    async def real_runs(self, agent: str, limit: int = 20, offset: int = 0) -> list[RealRun]:
         """Return the newest real runs."""
-        return await self._store.real_runs((await self.state(agent)).agent, limit)
+        return await self._store.real_runs((await self.state(agent)).agent, limit, offset)
 
     async def real_run(self, id: str) -> RealRun:
         """Return a real run by its ID, or a unique start of one."""
@@ -280,9 +310,6 @@ class Releases:
         self, agent: str, action: str, detail: str = ""
     ) -> contextlib.AbstractAsyncContextManager[Draft]:
         return changing(self._kernel, self._store, agent, self.actor, action, detail)
-
-    async def _evaluate(self, suite: str, version: Version) -> ms.Run:
-        return await self._kernel.arun(suite, agents=[version.name])
 
     def _now(self, suite: str) -> str | None:
         try:

@@ -129,9 +129,10 @@ class Store:
     async def add_real_run(self, run: RealRun) -> None:
         await self._insert("real_runs", attrs.asdict(run))
 
-    async def real_runs(self, agent: str, limit: int) -> list[RealRun]:
-        query = "SELECT * FROM real_runs WHERE agent = ? ORDER BY place DESC LIMIT ?"
-        return [RealRun(**_without(row, "place")) for row in await self._run(query, agent, limit)]
+    async def real_runs(self, agent: str, limit: int, offset: int = 0) -> list[RealRun]:
+        query = "SELECT * FROM real_runs WHERE agent = ? ORDER BY place DESC LIMIT ? OFFSET ?"
+        rows = await self._run(query, agent, limit, offset)
+        return [RealRun(**_without(row, "place")) for row in rows]
 
     async def real_runs_starting(self, prefix: str) -> list[RealRun]:
         query = "SELECT * FROM real_runs WHERE id >= ? AND id < ? LIMIT 2"

@@ -123,6 +123,11 @@ class State:
     traffic: Mapping[int, int] = attrs.field(factory=dict)
     gate: Gate | None = None
 
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever the state does."""
+        return ms.fingerprint(ms.to_data(self))
+
     def route(self, name: str) -> int | None:
         """Return the version for a real run of this name: by the split, else the current one."""
         if not self.traffic:
