@@ -65,6 +65,8 @@ class Runner(Protocol):
     Optional: `calls_model = True` if it calls the agent's model; `prepare(agent, context)`, which
     runs before the first attempt and raises if none could succeed; and
     `code_fingerprint(agent, kernel)`, text that changes when the code behind the agent does.
+    `takes_history = True` promises that the agent gets `case.history`, which has been screened,
+    or else that `start` raises an `AttemptError` of the kind `history`.
     """
 
     def start(
@@ -106,7 +108,7 @@ class Filter(Protocol):
     `async screen_rest(answer, context) -> Answer` gets what comes with an answer's text, before any
     scorer. `applies` and `around_attempt` are as for a policy, though `mask` always applies.
     `chat_model`, `reads_settings` and `prepare` are as for a scorer, and `calls_per_turn` is the
-    least that it asks of that model.
+    least that it asks of that model. `without_model` is then a filter that does the rest.
     """
 
     def mask(self, text: str) -> Filtered:
@@ -151,7 +153,12 @@ class Recorder(Protocol):
 
 
 class Store(Protocol):
-    """Reads past runs. Optional: `read(path)`, which returns the runs in a log file."""
+    """Reads past runs. Optional: `read(path)`, which returns the runs in a log file.
+
+    Optional too: `events(run, after)`, or None for another store's run. It iterates over the events
+    numbered above `after`, gives None each time that it has caught up with a live run, and closes
+    with the end that stands, whatever its number, if one was recorded.
+    """
 
     def runs(self, suite: str | None) -> Iterable[Run]:
         """Yield the workspace's runs, or one suite's, newest first."""

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Self
 
 import attrs
@@ -23,6 +23,7 @@ class LiveRun:
     end: ms.RunFinished | None = None
     # Only where no store has the run. Otherwise listeners follow its log, and memory stays flat.
     unlogged: list[ms.ResultScored] | None = None
+    begun: bool = False
     done: bool = False
     stop: threading.Event = attrs.Factory(threading.Event)
     changed: asyncio.Event = attrs.Factory(asyncio.Event)
@@ -68,7 +69,8 @@ class LiveRuns:
             raise ms.MarkschemeError("CONFLICT", message.format(n=MOST_LIVE_RUNS))
         live = LiveRun()
         task = self._going[live] = asyncio.create_task(self._drive(live, suite, options))
-        await live.changed.wait()
+        while not (live.begun or live.done):
+            await live.changed.wait()
         if live.start is None:
             await task
         assert live.start
@@ -79,7 +81,8 @@ class LiveRuns:
         live = self.get(run_id)
         if live and (task := self._going.get(live)):
             await asyncio.wait([task])
-        return await asyncio.to_thread(lambda: self.find(run_id) or self._kernel.find_run(run_id))
+        run = await asyncio.to_thread(self._as_run, live) if live else None
+        return run or await asyncio.to_thread(self._kernel.find_run, run_id)
 
     def cancel(self, run_id: str) -> bool:
         """Ask a run to stop. Returns whether it is going on in this server."""
@@ -91,24 +94,22 @@ class LiveRuns:
     def get(self, run_id: str) -> LiveRun | None:
         return self._known.get(run_id)
 
-    def find(self, run_id: str) -> ms.Run | None:
-        """Return a run that was started here, as it stands. It reads files, so use a thread."""
-        if (live := self.get(run_id)) is None or live.start is None:
-            return None
-        end = live.end
+    def unlogged(self) -> list[ms.Run]:
+        """Return the runs that only this server knows, because no store has them, newest first."""
+        known = [live for live in list(self._known.values()) if live.unlogged is not None]
+        return sorted(filter(None, map(self._as_run, known)), key=lambda r: r.started, reverse=True)
+
+    def _as_run(self, live: LiveRun) -> ms.Run | None:
+        start, end = live.start, live.end
+        assert start
         if live.unlogged is None:
-            stored = self._stored(run_id)
+            stored = self._stored(start.run)
             return attrs.evolve(stored, end=end) if stored and end else stored
         results = sorted((event.result for event in live.unlogged[:]), key=lambda r: r.position)
         if end:
-            return ms.Run(live.start, end, results)
-        return ms.Run.unfinished(live.start, results, live=not live.done, duration=0.0)
-
-    def unlogged(self) -> Iterator[ms.Run]:
-        """Yield the runs that only this server knows, because no store has them."""
-        for run_id, live in list(self._known.items()):
-            if live.unlogged is not None and (run := self.find(run_id)):
-                yield run
+            return ms.Run(start, end, results)
+        duration = (datetime.now(UTC) - start.started).total_seconds()
+        return ms.Run.unfinished(start, results, live=not live.done, duration=duration)
 
     async def _drive(self, live: LiveRun, suite: ms.Suite | str, options: ms.RunOptions) -> None:
         stream = self._kernel.stream(suite, **{**options, "stop": live.stop})
@@ -137,6 +138,8 @@ class LiveRuns:
             live.end = event
         elif live.unlogged is not None:
             live.unlogged.append(event)
+        # Until a resumed run has carried its results over, a store still shows how it had ended.
+        live.begun = bool(live.start and event.number > live.start.carried)
 
     def _stored(self, run_id: str) -> ms.Run | None:
         stores = self._kernel.offers("stores").values()

@@ -18,6 +18,11 @@ def folder(kernel: ms.Kernel, suite: str) -> Path:
     return kernel.home / "runs" / f"{kernel.workspace_key}-{suite}"
 
 
+def draft(log: Path) -> Path:
+    """Where a resumed run is written, until it has all that its log had."""
+    return log.with_name(f".{log.name}.resumed")
+
+
 def is_being_written(descriptor: int) -> bool:
     """Whether a run holds the file's lock. That is what tells a live run from a killed one."""
     try:
@@ -28,10 +33,14 @@ def is_being_written(descriptor: int) -> bool:
     return False
 
 
+def to_line(event: ms.Event) -> dict[str, Any]:
+    """Return the data of an event's line in a log."""
+    return {"format": FORMAT, "event": _NAMES[type(event)], **ms.to_data(event)}
+
+
 def encode(event: ms.Event) -> bytes:
-    line = {"format": FORMAT, "event": _NAMES[type(event)], **ms.to_data(event)}
     # Escaped to ASCII, because a model's text may hold half of a surrogate pair.
-    return json.dumps(line).encode("ascii") + b"\n"
+    return json.dumps(to_line(event)).encode("ascii") + b"\n"
 
 
 def parse(line: bytes) -> dict[str, Any]:
@@ -43,6 +52,7 @@ def parse(line: bytes) -> dict[str, Any]:
     return data if isinstance(data, dict) and isinstance(data.get("event"), str) else {}
 
 
-def decode(data: dict[str, Any]) -> Any:
+def from_line(data: dict[str, Any]) -> Any:
+    """Return the event that a line's data stands for."""
     fields = {key: value for key, value in data.items() if key not in ("format", "event")}
     return ms.from_data(fields, _KINDS[data["event"]])

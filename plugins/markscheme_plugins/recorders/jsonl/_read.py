@@ -13,7 +13,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, ngettext
 
-from . import _format
+from . import _follow, _format
 
 
 @attrs.frozen
@@ -42,6 +42,10 @@ class LogStore:
                 elif data.get("event") == _format.FINISHED:
                     tails[str(data.get("run"))] = data
         return [self._run(path, head, tails.get(run), live) for run, head in heads.items()]
+
+    def events(self, run: ms.Run, after: int) -> Iterator[ms.Event | None] | None:
+        ours = run.path and run.path.suffix == ".jsonl"
+        return _events(run.path, run.id, after) if run.path and ours else None
 
     def _logs(self, suite: str | None, prefix: str) -> Iterable[Path]:
         if not self._kernel.workspace or (suite and "/" in suite):
@@ -131,6 +135,27 @@ class _Results(Sequence[ms.Result]):
                 yield _decode(self._path, _format.parse(file.readline())).result
 
 
+def _events(path: Path, run: str, after: int) -> Iterator[ms.Event | None]:
+    end: dict[str, Any] = {}
+    with contextlib.ExitStack() as files:
+        try:
+            file = files.enter_context(_reading(_follow.source(path)))
+        except ms.MarkschemeError:  # the draft has just become the log
+            file = files.enter_context(_reading(path))
+        for data in _follow.lines(file, path):
+            if data is None:
+                yield None
+            elif data.get("run", run) == run:
+                # Only the last line can be the end: a recorder's failure adds a second one.
+                end = data if data.get("event") == _format.FINISHED else {}
+                wanted = data.get("event") in (_format.STARTED, _format.SCORED)
+                if wanted and isinstance(number := data.get("number"), int) and number > after:
+                    after = number
+                    yield _decode(path, data)
+    if end:
+        yield _decode(path, end)
+
+
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[BinaryIO]:
     try:
@@ -143,7 +168,7 @@ def _reading(path: Path) -> Iterator[BinaryIO]:
 
 def _decode(path: Path, data: dict[str, Any]) -> Any:
     try:
-        return _format.decode(data)
+        return _format.from_line(data)
     except (ms.MarkschemeError, KeyError) as error:
         message = _("The log {path} is damaged, or is from a newer markscheme.").format(path=path)
         problems = getattr(error, "problems", ())

@@ -48,7 +48,7 @@ class _Log:
 
     def __init__(self, path: Path, private_folders: int) -> None:
         self._path, self._private_folders = path, private_folders
-        self._draft = path.with_name(f".{path.name}.resumed")
+        self._draft = _format.draft(path)
         self._files = contextlib.ExitStack()
         self._descriptor: int | None = None
         self._begun, self._to_carry = False, 0

@@ -1,0 +1,121 @@
+"""Looking through results a page at a time, as a screen does."""
+
+import bisect
+import itertools
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._plumbing.pairing import pair_runs
+
+__all__ = ["Beside", "ResultIndex", "latest_marks", "side_by_side"]
+
+_RUNS_READ_FOR_MARKS = 20
+_WORST_FIRST = ("error", "fail", "warn", "info", "pass")
+
+
+class _Row(NamedTuple):
+    case: str
+    agent: str
+    status: str
+    tags: Sequence[str]
+    score: float | None
+
+
+class ResultIndex:
+    """Finds a run's results. It reads them once, when first filtering, and keeps no text."""
+
+    def __init__(self, run: ms.Run) -> None:
+        self.run = run
+
+    @cached_property
+    def rows(self) -> Sequence[_Row]:
+        return [_Row(r.case, r.agent, r.status, r.tags, r.score) for r in self.run.results]
+
+    def places(
+        self,
+        *,
+        statuses: Collection[str] = (),
+        tags: Collection[str] = (),
+        cases: Collection[str] = (),
+        agents: Collection[str] = (),
+    ) -> Sequence[int]:
+        """Return where in `run.results` those are that match any value of each filter given."""
+        if not (statuses or tags or cases or agents):
+            return range(len(self.run.results))
+        tags, cases = set(tags), set(cases)
+        return [
+            place
+            for place, row in enumerate(self.rows)
+            if (not statuses or row.status in statuses)
+            and (not tags or not tags.isdisjoint(row.tags))
+            and (not cases or row.case in cases)
+            and (not agents or row.agent in agents)
+        ]
+
+    def at(self, position: int) -> ms.Result:
+        """Return the result with that `position`. An unfinished run has gaps."""
+        results = self.run.results
+        place = bisect.bisect_left(results, position, key=lambda result: result.position)
+        if place == len(results) or (result := results[place]).position != position:
+            message = _("The run {id} has no result at position {position}.")
+            text = message.format(id=self.run.id, position=position)
+            raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, text)
+        return result
+
+
+def latest_marks(indexes: Iterable[ResultIndex]) -> dict[str, dict[str, Any]]:
+    """Return each case's worst `status` and `score` in the newest `run` that scored it.
+
+    `indexes` are of one suite's runs, newest first. They are read as far as the last whole one.
+    """
+    marks: dict[str, dict[str, Any]] = {}
+    ordinary = (index for index in indexes if index.run.start.purpose in ("eval", "rescore"))
+    for index in itertools.islice(ordinary, _RUNS_READ_FOR_MARKS):
+        start = index.run.start
+        for row in sorted(index.rows, key=lambda r: (_WORST_FIRST.index(r.status), r.score or 0)):
+            marks.setdefault(row.case, {"status": row.status, "score": row.score, "run": start.run})
+        if not start.selection and len(index.rows) == start.total:
+            break
+    return marks
+
+
+class Beside(NamedTuple):
+    """A case on one agent, with the places in each run's `results` of an attempt that shows it.
+
+    `change` is `broke`, `fixed` or `same`; or `added`, `missing` or `edited` where there is no pair.
+    """
+
+    case: str
+    change: str
+    before: int | None
+    after: int | None
+
+
+def side_by_side(before: ResultIndex, after: ResultIndex) -> list[Beside]:
+    """Set each case of a run beside the same case of an earlier one, paired as `compare` does."""
+    pairing = pair_runs(before.run, after.run)
+    pairs = {(pair.case, pair.agent): pair for pair in pairing.pairs}
+    then, now = _first_places(before), _first_places(after)
+    earlier_name = {later: earlier for earlier, later in pairing.agents.items()}
+    edited, missing, rows = set(pairing.edited), set(pairing.missing), []
+    for (case, agent), place in now.items():
+        other = then.pop((case, earlier_name[agent]), None) if agent in earlier_name else None
+        if pair := pairs.get((case, agent)):
+            change = "broke" if pair.broke else "fixed" if pair.fixed else "same"
+            shown = pair.before.example(pair.passed_before), pair.after.example(pair.passed_after)
+            rows.append(Beside(case, change, *shown))
+        else:
+            change = "edited" if case in edited else "missing" if case in missing else "added"
+            rows.append(Beside(case, "added" if other is None else change, other, place))
+    return rows + [Beside(case, "missing", place, None) for (case, _agent), place in then.items()]
+
+
+def _first_places(index: ResultIndex) -> dict[tuple[str, str], int]:
+    places: dict[tuple[str, str], int] = {}
+    for place, row in enumerate(index.rows):
+        places.setdefault((row.case, row.agent), place)
+    return places
