@@ -1,1 +1,72 @@
-"""The HTTP service."""
+"""The HTTP service: `serve` runs it, and `create_app` gives it to a host's own ASGI server."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+import markscheme as ms
+
+from ._settings import DEFAULT_HOST, DEFAULT_PORT, Settings
+
+if TYPE_CHECKING:
+    from litestar import Litestar
+
+__all__ = ["DEFAULT_HOST", "DEFAULT_PORT", "create_app", "serve"]
+
+
+def create_app(kernel: ms.Kernel, *, tokens: Mapping[str, str] | None = None) -> "Litestar":
+    """Return the service as an ASGI app. Its lifespan holds the runs, so the host must run that.
+
+    `tokens` maps names to tokens. Without it, they are taken out of the environment.
+    """
+    _require_extra()
+    from ._app import build_app
+    from ._tokens import Tokens
+
+    return build_app(kernel, Tokens.of(kernel, tokens))
+
+
+def serve(
+    kernel: ms.Kernel,
+    host: str = DEFAULT_HOST,
+    port: int = DEFAULT_PORT,
+    *,
+    on_ready: Callable[[str, str | None], None],
+    tokens: Mapping[str, str] | None = None,
+    stop: Any = None,
+) -> None:
+    """Serve until Ctrl-C, or until `stop`, such as a `threading.Event`, is set.
+
+    `on_ready` gets the URL, and the token if there was none and one had to be made.
+    """
+    _require_extra()
+    from ._server import run_server
+
+    run_server(kernel, host, port, on_ready, tokens, stop)
+
+
+def _require_extra() -> None:
+    from .._plumbing.extras import require
+
+    require("studio", "uvicorn")
+    require("studio", "litestar")
+
+
+class _Hooks:
+    @ms.hookspec
+    def markscheme_routes(self, kernel: ms.Kernel) -> Mapping[str, Sequence[Any] | str] | None:
+        """Lists of Litestar handlers by name, or a list's `module:name`, imported when served.
+
+        They are mounted at the root. One that asks for `actor` needs a token; the rest are public.
+        """
+
+
+@ms.hookimpl
+def markscheme_addhooks(pluginmanager: pluggy.PluginManager) -> None:
+    pluginmanager.add_hookspecs(_Hooks)
+
+
+@ms.hookimpl
+def markscheme_settings() -> dict[str, type]:
+    return {"service": Settings}

@@ -10,7 +10,7 @@ import markscheme as ms
 
 from ._settings import Settings, UserPattern
 from ._shapes import SHAPES
-from ._variables import SHORTEST_KEY, SHORTEST_LISTED, key_variables, spellings
+from ._variables import SHORTEST_KEY, SHORTEST_LISTED, key_variables, spellings, spellings_of
 
 Found = tuple[int, int, str]  # start, end, kind
 
@@ -44,6 +44,12 @@ class Secrets:
             self._values = self._values.union(*(spellings(*of) for of in self._shortest.items()))
             # Names, reasons and shared prompts come by again and again.
             self._mask_short = functools.lru_cache(_MOST_REMEMBERED)(self._mask)
+
+    def add_values(self, *values: str) -> None:
+        """Mask these secrets too, which are in no environment variable."""
+        with self._lock:
+            self._values = self._values.union(*map(spellings_of, filter(None, values)))
+        self.add_variables()
 
     def mask(self, text: str) -> ms.Filtered:
         return self._mask_short(text) if len(text) <= _SHORT else self._mask(text)

@@ -53,10 +53,12 @@ def key_variables(config: ms.Config) -> Iterator[str]:
 
 
 def spellings(name: str, shortest: int) -> set[str]:
-    """The variable's value as it is, inside JSON or a Python repr, and inside a URL."""
     value = os.environ.get(name, "").strip()
-    if len(value) < shortest:
-        return set()
+    return spellings_of(value) if len(value) >= shortest else set()
+
+
+def spellings_of(value: str) -> set[str]:
+    """The value as it is, inside JSON or a Python repr, and inside a URL."""
     in_json = {json.dumps(value, ensure_ascii=escape)[1:-1] for escape in (True, False)}
     data = os.fsencode(value)
     in_url = {quote(data), quote(data, safe=""), quote_plus(data)}

@@ -1,0 +1,86 @@
+"""Putting the routes together as one ASGI app."""
+
+import pkgutil
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+from litestar import Litestar, Request, Router
+from litestar.datastructures import State
+from litestar.di import Provide
+
+import markscheme as ms
+
+from . import _agents, _analysis, _chat, _draft, _evals, _openapi, _refine, _releases, _runs
+from ._auth import caller, require_token
+from ._errors import API, CHAT, error_reply
+from ._json import BoundedRequest, encode_reply
+from ._live import LiveRuns
+from ._perimeter import add_safe_headers, check_source
+from ._settings import Settings
+from ._tokens import Tokens
+
+_API_MODULES = (_evals, _agents, _runs, _analysis, _draft, _refine, _releases)
+
+
+def build_app(kernel: ms.Kernel, tokens: Tokens, bound: str = "localhost") -> Litestar:
+    """`bound` is the name that the server listens at, which it then answers to."""
+    settings = Settings.of(kernel)
+    app = Litestar(
+        [
+            _guarded(API, [handler for module in _API_MODULES for handler in module.handlers]),
+            _guarded(CHAT, _chat.handlers),
+            Router("/", route_handlers=_from_plugins(kernel), include_in_schema=False),
+        ],
+        state=State({"kernel": kernel, "tokens": tokens}),
+        dependencies={"kernel": Provide(_kernel), "actor": Provide(_actor), "live": Provide(_live)},
+        lifespan=[_hold_runs],
+        request_class=BoundedRequest,
+        request_max_body_size=settings.request_bytes,
+        after_request=encode_reply,
+        before_send=[add_safe_headers],
+        exception_handlers={Exception: error_reply},
+        debug=False,
+        pdb_on_exception=False,
+        logging_config=None,
+        openapi_config=_openapi.config(),
+    )
+    # Litestar's own middleware runs only once a route has been found.
+    app.asgi_handler = check_source(app.asgi_handler, settings.hosts, bound)
+    return app
+
+
+async def stop_runs(app: Litestar) -> None:
+    """Stop the live runs ahead of the lifespan's end, so that their listeners hear of it."""
+    await app.state.held.aclose()
+
+
+def _guarded(path: str, handlers: list[Any]) -> Router:
+    return Router(path, route_handlers=handlers, guards=[require_token], security=[_openapi.BEARER])
+
+
+def _from_plugins(kernel: ms.Kernel) -> list[Any]:
+    offers = kernel.offers("routes").values()
+    lists = (pkgutil.resolve_name(offer) if isinstance(offer, str) else offer for offer in offers)
+    return [handler for handlers in lists for handler in handlers]
+
+
+@asynccontextmanager
+async def _hold_runs(app: Litestar) -> AsyncIterator[None]:
+    async with AsyncExitStack() as app.state.held:
+        app.state.live = await app.state.held.enter_async_context(LiveRuns(app.state.kernel))
+        yield
+
+
+async def _kernel(state: State) -> ms.Kernel:
+    kernel: ms.Kernel = state.kernel
+    return kernel
+
+
+async def _live(state: State) -> LiveRuns:
+    live: LiveRuns = state.live
+    return live
+
+
+async def _actor(request: Request[Any, Any, Any]) -> str:
+    return caller(request)

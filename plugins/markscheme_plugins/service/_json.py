@@ -1,0 +1,54 @@
+"""JSON on its way in and out."""
+
+import json
+from typing import Any
+
+import msgspec
+from litestar import MediaType, Request, Response
+from litestar.exceptions import SerializationException
+from litestar.serialization import default_serializer
+
+import markscheme as ms
+from markscheme.messages import _
+
+
+class BoundedRequest(Request[Any, Any, Any]):
+    """Refuses a body that isn't JSON, or that would exhaust the stack of whatever walks it."""
+
+    async def json(self) -> Any:
+        most = self.app.state.kernel.config.limits.nesting
+        try:
+            data = await super().json()
+            if not _is_deeper(data, most):
+                return data
+        except RecursionError:
+            pass
+        except (SerializationException, UnicodeDecodeError) as error:
+            reason = getattr(error, "detail", error)
+            message = _("The body is not valid JSON: {reason}").format(reason=reason)
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message) from None
+        message = _("The body is nested more than {most} levels deep.").format(most=most)
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+
+
+def encode(data: Any) -> bytes:
+    try:
+        return msgspec.json.encode(data, enc_hook=default_serializer)
+    except UnicodeEncodeError:  # a model's text may hold half a surrogate pair
+        return json.dumps(msgspec.to_builtins(data, enc_hook=default_serializer)).encode()
+
+
+async def encode_reply(response: Response[Any]) -> Response[Any]:
+    is_plain = type(response) is Response and response.media_type in (None, MediaType.JSON)
+    if is_plain and isinstance(response.content, dict | list | tuple | msgspec.Struct):
+        response.content = encode(response.content)
+    return response
+
+
+def _is_deeper(data: Any, most: int) -> bool:
+    level = [data]
+    for _depth in range(most + 1):
+        if not (nested := [item for item in level if isinstance(item, dict | list)]):
+            return False
+        level = [v for item in nested for v in (item.values() if isinstance(item, dict) else item)]
+    return True

@@ -1,0 +1,67 @@
+"""The OpenAPI schema: Litestar's, with the token and the errors that this service really has."""
+
+from importlib.metadata import version
+from typing import Any
+
+import attrs
+from litestar import Request
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
+
+import markscheme as ms
+
+from ._errors import API
+
+BEARER: dict[str, list[str]] = {"bearer": []}
+
+_TEXT = {"type": "string"}
+_PROBLEM = {
+    "type": "object",
+    "required": list(attrs.fields_dict(ms.Problem)),
+    "properties": {
+        **{key: {"type": ["string", "null"]} for key in attrs.fields_dict(ms.Problem)},
+        "message": _TEXT,
+        "hint": _TEXT,
+        "line": {"type": ["integer", "null"]},
+    },
+}
+_ERROR = {
+    "type": "object",
+    "required": ["code", "message", "problems"],
+    "properties": {
+        "code": _TEXT,
+        "message": _TEXT,
+        "problems": {"type": "array", "items": _PROBLEM},
+        "admission": {"type": "object", "description": "The finding of a gate that refused."},
+    },
+}
+_CHAT_ERROR = {"type": "object", "required": ["error"], "properties": {"error": {"type": "object"}}}
+
+
+def config() -> OpenAPIConfig:
+    return OpenAPIConfig(
+        title="markscheme",
+        version=version("markscheme"),
+        use_handler_docstrings=True,
+        path="/schema",
+        render_plugins=[_Described()],  # Litestar's pages load their scripts from elsewhere
+        components=Components(security_schemes={"bearer": SecurityScheme("http", scheme="bearer")}),
+    )
+
+
+class _Described(JsonRenderPlugin):
+    def render(self, request: Request[Any, Any, Any], openapi_schema: dict[str, Any]) -> bytes:
+        return super().render(request, _with_errors(openapi_schema))
+
+
+def _with_errors(described: dict[str, Any]) -> dict[str, Any]:
+    schemas = described["components"].setdefault("schemas", {})
+    schemas |= {"ServiceError": _ERROR, "OpenAIError": _CHAT_ERROR}
+    for path, operations in described["paths"].items():
+        shape = "ServiceError" if path.startswith(API) else "OpenAIError"
+        content = {"application/json": {"schema": {"$ref": f"#/components/schemas/{shape}"}}}
+        for operation in operations.values():
+            operation["responses"].pop("400", None)  # Litestar's own shape, which is never sent
+            operation["responses"]["default"] = {"description": "An error.", "content": content}
+    return described
