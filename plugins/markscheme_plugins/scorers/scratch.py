@@ -31,6 +31,8 @@ class _InCopy:
 class Command(_InCopy):
     """1 when the shell command `run`, in the sandbox, does what `expect` says."""
 
+    runs_code: ClassVar[bool] = True
+
     run: str = attrs.field()
     expect: str = attrs.field(default="exit-0")
 

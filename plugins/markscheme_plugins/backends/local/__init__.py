@@ -20,6 +20,7 @@ class Local:
     """Models by hub name or folder. `device` is torch's name for one; by default, the best here."""
 
     free: ClassVar[bool] = True
+    loads_files: ClassVar[bool] = True
 
     device: str | None = None
     dtype: Literal["float32", "bfloat16", "float16"] | None = None

@@ -33,15 +33,12 @@ class AgentFiles:
         return sorted({_BUILT_IN, *map(self._declared_name, paths)})
 
     def agent(self, name: str) -> ms.Agent | None:
-        for paths in map(_agent_files, self._folders()):
-            found = [path for path in paths if path.stem == name]
-            found = found or [path for path in paths if self._declared_name(path) == name]
-            if len(found) > 1:
-                message = _("{other} has the same name.").format(other=found[1].name)
-                problem = ms.Problem(message, _("Rename one of them."), line=1, value=name)
-                raise self._unusable(found[0], [problem])
-            if found:
-                return self._read_agent(found[0])
+        if len(found := self._files_of(name)) > 1:
+            message = _("{other} has the same name.").format(other=found[1].name)
+            problem = ms.Problem(message, _("Rename one of them."), line=1, value=name)
+            raise self._unusable(found[0], [problem])
+        if found:
+            return self.read_agent(found[0])
         if name == _BUILT_IN:
             return ms.Agent(name, description=_("The default model, with no instructions."))
         return None
@@ -57,6 +54,19 @@ class AgentFiles:
         if front.problems:
             raise self._unusable(path, front.problems)
         return ms.Skill(name, body, description=description.strip(), path=path)
+
+    def agent_file(self, name: str) -> Path | None:
+        return next(iter(self._files_of(name)), None)
+
+    def skill_file(self, name: str) -> Path | None:
+        return self._skill_files().get(name)
+
+    def _files_of(self, name: str) -> list[Path]:
+        for paths in map(_agent_files, self._folders()):
+            found = [path for path in paths if path.stem == name]
+            if found := found or [path for path in paths if self._declared_name(path) == name]:
+                return found
+        return []
 
     def _folders(self) -> list[Path]:
         workspace, own = self._kernel.workspace, self._kernel.home / "agents"
@@ -82,7 +92,7 @@ class AgentFiles:
         except ms.MarkschemeError:  # reported when this agent is asked for; the others still work
             return path.stem
 
-    def _read_agent(self, path: Path) -> ms.Agent:
+    def read_agent(self, path: Path) -> ms.Agent:
         front, body = self._read(path)
         texts = {key: (front.get(key, str) or "").strip() for key in _TEXT_KEYS}
         limits = {key: front.get(key, kind) for key, kind in _LIMIT_KEYS.items()}

@@ -18,6 +18,7 @@ class MeaningSettings:
     """The `[meaning]` section. A scorer inherits these as options, which then come first."""
 
     reads_settings: ClassVar[tuple[str, ...]] = ("meaning",)
+    file_options: ClassVar[tuple[str, ...]] = ("model",)
 
     model: str | None = attrs.field(default=None, validator=optional(min_len(1)))
 

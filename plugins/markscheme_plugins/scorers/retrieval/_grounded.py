@@ -22,6 +22,7 @@ class Grounded(JudgeSettings):
 
     needs_attempt: ClassVar[bool] = True
     reads_settings: ClassVar[tuple[str, ...]] = ("judge", "meaning")
+    file_options: ClassVar[tuple[str, ...]] = ("model",)
 
     by: Literal["judge", "nli"] = "judge"
     model: str | None = None
