@@ -86,7 +86,7 @@ def latest_marks(indexes: Iterable[ResultIndex]) -> dict[str, dict[str, Any]]:
 class Beside(NamedTuple):
     """A case on one agent, with the places in each run's `results` of an attempt that shows it.
 
-    `change` is `broke`, `fixed` or `same`; or `added`, `missing` or `edited` where there is no pair.
+    `change` is `broke`, `fixed` or `same`; or `added`, `missing` or `edited` if it has no pair.
     """
 
     case: str

@@ -1,3 +1,175 @@
-from typing import Any
+"""Routes that start, stop, list, read and follow runs."""
 
-handlers: list[Any] = []
+import asyncio
+import itertools
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from litestar import MediaType, Request, Response, get, post
+from litestar.params import Parameter
+from litestar.response import Stream
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..analysis.browsing import latest_marks
+from ..analysis.following import is_live
+from ..analysis.transcript import transcript_of
+from ..recorders.jsonl import to_line
+from ._json import encode
+from ._live import LiveRuns
+from ._names import suite_named
+from ._paging import Limit, Offset, page, page_of
+from ._run_events import Form, Listener, result_json
+from ._run_lookup import find_run, indexed, list_runs
+from ._run_request import RunRequest, options_of
+
+Json = dict[str, Any]
+AnyRequest = Request[Any, Any, Any]
+Status = Literal["pass", "fail", "warn", "info", "error"]
+
+
+@post("/evals/{name:str}/runs")
+async def start_run(
+    kernel: ms.Kernel, live: LiveRuns, name: str, data: RunRequest | None = None
+) -> Json:
+    """Start a run, and return it once it has begun. It goes on without its caller."""
+
+    def read(asked: RunRequest) -> tuple[ms.Suite, ms.RunOptions]:
+        suite = suite_named(kernel, name)
+        resumed = find_run(kernel, live, asked.resume) if asked.resume else None
+        return suite, options_of(kernel, asked, resumed)
+
+    run = await live.start(*await asyncio.to_thread(read, data or RunRequest()))
+    return run.as_json(results=False)
+
+
+@post("/runs/{id:str}/cancel", status_code=200)
+async def cancel_run(kernel: ms.Kernel, live: LiveRuns, id: str) -> Json:
+    """Stop a run, and return it once it has ended. One that had ended is left as it is."""
+    if not live.cancel(id):
+        run = await asyncio.to_thread(find_run, kernel, live, id)
+        if not live.cancel(id := run.id):
+            # It may have been ours, and have ended since it was read.
+            run = await asyncio.to_thread(find_run, kernel, live, id) if is_live(run) else run
+            if is_live(run):
+                message = _("The run {id} belongs to another process. Stop it where it began.")
+                raise ms.MarkschemeError("CONFLICT", message.format(id=id))
+            return run.as_json(results=False)
+    return (await live.finished(id)).as_json(results=False)
+
+
+@get("/runs", sync_to_thread=True)
+def all_runs(
+    request: AnyRequest,
+    kernel: ms.Kernel,
+    live: LiveRuns,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    form: Form = "json",
+) -> Response[list[Json]]:
+    """List the workspace's runs, newest first, as `runs --json` does."""
+    return _page_of_runs(request, list_runs(kernel, live, None), offset, limit, form)
+
+
+@get("/evals/{name:str}/runs", sync_to_thread=True)
+def suite_runs(
+    request: AnyRequest,
+    kernel: ms.Kernel,
+    live: LiveRuns,
+    name: str,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    form: Form = "json",
+) -> Response[list[Json]]:
+    """List a suite's runs, newest first, as `runs --json` does."""
+    return _page_of_runs(request, list_runs(kernel, live, name), offset, limit, form)
+
+
+@get("/evals/{name:str}/marks", sync_to_thread=True)
+def marks(
+    kernel: ms.Kernel, live: LiveRuns, name: str, case: list[str] | None = None
+) -> dict[str, Json]:
+    """Give each case's worst `status` and `score` in the newest `run` that scored it."""
+    found = latest_marks(map(indexed, list_runs(kernel, live, name)))
+    return {id: found[id] for id in case if id in found} if case else found
+
+
+@get("/runs/{id:str}", sync_to_thread=True)
+def one_run(
+    kernel: ms.Kernel, live: LiveRuns, id: str, results: bool = True, form: Form = "json"
+) -> Response[Json]:
+    """Return a run as `eval --json` does. A live one has its totals so far."""
+    run = find_run(kernel, live, id)
+    body: Any = encode(run.as_json() if results and form == "json" else _summary(run, form))
+    return Response(body, media_type=MediaType.JSON)
+
+
+@get("/runs/{id:str}/results", sync_to_thread=True)
+def run_results(
+    request: AnyRequest,
+    kernel: ms.Kernel,
+    live: LiveRuns,
+    id: str,
+    status: list[Status] | None = None,
+    tag: list[str] | None = None,
+    case: list[str] | None = None,
+    agent: list[str] | None = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response[list[Json]]:
+    """List a run's results in the suite's order. A repeated filter matches any of its values."""
+    index = indexed(find_run(kernel, live, id))
+    places = index.places(
+        statuses=status or (), tags=tag or (), cases=case or (), agents=agent or ()
+    )
+    return page_of(request, places, lambda at: result_json(index.run.results[at]), offset, limit)
+
+
+@get("/runs/{id:str}/results/{position:int}", sync_to_thread=True)
+def one_result(kernel: ms.Kernel, live: LiveRuns, id: str, position: int) -> Json:
+    """Return one result, with its `transcript`."""
+    result = indexed(find_run(kernel, live, id)).at(position)
+    return {**result_json(result), "transcript": transcript_of(result)}
+
+
+@get("/runs/{id:str}/events", media_type="text/event-stream")
+async def run_events(
+    kernel: ms.Kernel,
+    live: LiveRuns,
+    id: str,
+    last: Annotated[int, Parameter(header="Last-Event-ID", ge=0, le=10**12)] = 0,
+    form: Form = "json",
+    follow: bool = True,
+) -> Stream:
+    """Send the `start`, each `result` and the `end` as server-sent events, then close."""
+    run = await asyncio.to_thread(find_run, kernel, live, id)
+    messages = Listener(kernel, live, run, last, form).messages(follow=follow)
+    return Stream(messages, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
+
+
+def _page_of_runs(
+    request: AnyRequest, runs: Iterable[ms.Run], offset: int, limit: int, form: Form
+) -> Response[Any]:
+    found = list(itertools.islice(runs, offset, offset + limit + 1))
+    items = [_summary(run, form) for run in found[:limit]]
+    return page(request, items, following=offset + limit if found[limit:] else None)
+
+
+def _summary(run: ms.Run, form: Form) -> Json:
+    if form == "log":
+        return {"start": to_line(run.start), "end": to_line(run.end)}
+    return run.as_json(results=False)
+
+
+handlers = [
+    start_run,
+    cancel_run,
+    all_runs,
+    suite_runs,
+    marks,
+    one_run,
+    run_results,
+    one_result,
+    run_events,
+]

@@ -1,0 +1,68 @@
+"""What a caller may ask of a run. Unlike a command line, it may name no path and no new address."""
+
+import re
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+Name = Annotated[str, Meta(min_length=1, max_length=500)]
+Concurrency = Annotated[int, Meta(ge=1, le=256)]
+
+_PLAIN_MODEL = re.compile(r"(?!.*\.\.)[\w.-]+(/\w[\w.:@+-]*)+", re.ASCII)
+
+
+class RunRequest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The flags of `markscheme eval`. Runs with one `budget_group` share their limits."""
+
+    cases: list[Name] | None = None
+    tags: list[Name] | None = None
+    agents: Annotated[list[Name], Meta(max_length=32)] | None = None
+    model: Name | Annotated[list[Name], Meta(max_length=16)] | None = None
+    repeat: Annotated[int, Meta(ge=1, le=100)] | None = None
+    concurrency: Concurrency | None = None
+    max_cost: Annotated[float, Meta(ge=0, le=10**9)] | None = None
+    max_tokens: Annotated[int, Meta(ge=0, le=10**15)] | None = None
+    budget_group: Annotated[str, Meta(min_length=1, max_length=64)] | None = None
+    cache_judge: bool = False
+    resume: Name | None = None
+
+
+def options_of(kernel: ms.Kernel, asked: RunRequest, resumed: ms.Run | None) -> ms.RunOptions:
+    if resumed and (asked.cases or asked.tags):
+        message = _("A resumed run keeps its own choice of cases.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+    for model in [asked.model] if isinstance(asked.model, str) else asked.model or ():
+        _refuse_unsafe_model(kernel, model)
+    overrides = ("max_cost", "max_tokens", "budget_group", "cache_judge")
+    return {
+        "cases": asked.cases,
+        "tags": asked.tags,
+        "agents": asked.agents,
+        "model": asked.model,
+        "repeat": asked.repeat,
+        "concurrency": asked.concurrency,
+        "resume": resumed,
+        "overrides": {key: getattr(asked, key) for key in overrides},
+    }
+
+
+def _refuse_unsafe_model(kernel: ms.Kernel, model: str) -> None:
+    """To a backend in this process a model's name is a folder or a download, so it must be one
+    that the workspace names. To a backend that calls a server, it is only text."""
+    roles = ms.to_data(kernel.config.models).values()
+    named = {name for name in roles if name}
+    if kernel.model(model) in named:
+        return
+    backend = model.partition("/")[0]
+    in_use = {*kernel.config.backends, *(name.partition("/")[0] for name in named)}
+    plain = _PLAIN_MODEL.fullmatch(model)
+    if not (plain and backend in in_use and hasattr(kernel.backend(backend), "base_url")):
+        message = _(
+            "The model '{name}' can't be chosen through the API. Choose one under [models] in "
+            "markscheme.toml, or one on a server that is configured there."
+        )
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(name=excerpt(model)))
