@@ -51,7 +51,7 @@ def why_inconclusive(comparison: "Comparison") -> str | None:
         return _("Every paired attempt of the later run is an error, so it has no scores.")
     if all(pair.before.errors == pair.before.count for pair in counted):
         return _("Every paired attempt of the earlier run is an error, so it has no scores.")
-    if not _is_complete(after):
+    if not is_complete(after):
         text = _(
             "The later run is incomplete ({status}, {scored} of {total} results), "
             "so it can't show that nothing broke."
@@ -60,7 +60,7 @@ def why_inconclusive(comparison: "Comparison") -> str | None:
     return None
 
 
-def _is_complete(run: ms.Run) -> bool:
+def is_complete(run: ms.Run) -> bool:
     ended = run.status in ("passed", "failed") and not run.error
     return ended and len(run.results) >= run.start.total
 
@@ -175,7 +175,7 @@ def _caveats(comparison: "Comparison") -> Iterator[str]:
             )
     if then.run == now.run:
         yield _("These are the same run.")
-    if not _is_complete(comparison.before):
+    if not is_complete(comparison.before):
         text = _("The earlier run is incomplete ({scored} of {total} results).")
         yield text.format(scored=len(comparison.before.results), total=then.total)
     if then.repeat != now.repeat:

@@ -1,0 +1,97 @@
+"""Finding the run to learn from, and what an agent missed in it."""
+
+from collections.abc import Sequence
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+_OF_THE_AGENT = ("eval", "rescore")
+_SCOPES = ("fail", "warn", "info")
+_MOST_SHOWN = 20
+_MOST_CHARACTERS = 1000
+
+
+@attrs.frozen
+class Miss:
+    """A missed case as the model sees it: masked, as its run was, and shortened."""
+
+    case: str
+    prompt: str
+    expected: str
+    answer: str
+    reason: str
+
+
+@attrs.frozen(kw_only=True)
+class Misses:
+    """`shown` are the first of the `count` cases, gravest first. `errors` counts attempts."""
+
+    shown: Sequence[Miss]
+    count: int
+    errors: int
+    agent_changed: bool
+
+
+def run_to_learn_from(kernel: ms.Kernel, agent: str, run: ms.Run | str | None) -> ms.Run:
+    if run is None:
+        runs = (run for run in kernel.runs() if run.start.purpose in _OF_THE_AGENT)
+        if found := next((run for run in runs if _has_results(run, agent)), None):
+            return found
+        message = _("'{name}' has no run to learn from. Run `markscheme eval` first.")
+        raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message.format(name=agent))
+    found = run if isinstance(run, ms.Run) else kernel.find_run(run)
+    if found.start.purpose not in _OF_THE_AGENT:
+        message = _("The run {id} was made by `{purpose}`. Give a run of `eval`.")
+    elif not _has_results(found, agent):
+        message = _("The run {id} has no result for '{name}'.")
+    else:
+        return found
+    text = message.format(id=found.id, purpose=found.start.purpose, name=agent)
+    raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text)
+
+
+def misses_in(kernel: ms.Kernel, run: ms.Run, agent: ms.Agent) -> Misses:
+    by_scope: dict[str, list[Miss]] = {scope: [] for scope in _SCOPES}
+    names, missed, errors, models = _names_in(run, agent.name), set(), 0, {}
+    for result in run.results:
+        if result.agent not in names:
+            continue
+        models[result.agent] = result.model
+        errors += result.status == "error"
+        # A malformed case misses without reaching the agent, so no instructions could help it.
+        if result.status in by_scope and result.answers and result.case not in missed:
+            missed.add(result.case)
+            if len(alike := by_scope[result.status]) < _MOST_SHOWN:
+                texts = (result.prompt, result.expected, result.answer or "", result.reason)
+                short = (excerpt(kernel.mask(text), _MOST_CHARACTERS) for text in texts)
+                alike.append(Miss(result.case, *short))
+    then = _asking_run(kernel, run).start.agents
+    now = {name: kernel.fingerprint(attrs.evolve(agent, model=m)) for name, m in models.items()}
+    return Misses(
+        shown=[miss for alike in by_scope.values() for miss in alike][:_MOST_SHOWN],
+        count=len(missed),
+        errors=errors,
+        agent_changed=any(then.get(name) not in (None, "", now[name]) for name in now),
+    )
+
+
+def _names_in(run: ms.Run, agent: str) -> set[str]:
+    """On several models, an agent is `NAME (MODEL)` for each."""
+    return {name for name in run.start.agents if name == agent or name.startswith(f"{agent} (")}
+
+
+def _has_results(run: ms.Run, agent: str) -> bool:
+    names = _names_in(run, agent)
+    return bool(names) and any(result.agent in names for result in run.results)
+
+
+def _asking_run(kernel: ms.Kernel, run: ms.Run) -> ms.Run:
+    """Return the run in which the agent gave the answers that a rescore was fed, if it is kept."""
+    if run.start.purpose != "rescore" or not run.start.parent:
+        return run
+    try:
+        return _asking_run(kernel, kernel.find_run(run.start.parent))
+    except ms.MarkschemeError:
+        return run

@@ -1,0 +1,39 @@
+"""Telling when new instructions hold a test's answers, and not what leads to them."""
+
+import re
+from collections.abc import Iterable
+
+from ._misses import Miss
+
+# Scripts without spaces are read a character at a time.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|\w+")
+_PHRASE_WORDS = 3
+_MOSTLY = 0.7
+# A shorter answer, such as "yes" or "42", turns up by chance.
+_TELLING_CHARACTERS = 5
+
+
+def pasted_cases(misses: Iterable[Miss], before: str, after: str) -> list[str]:
+    """Return the cases whose expected answer is in `after`, word for word or nearly, and is new."""
+    old, new = _spaced(before), _spaced(after)
+
+    def is_new(text: str) -> bool:
+        return _holds(new, text) and not _holds(old, text)
+
+    return [
+        miss.case
+        for miss in misses
+        if (is_new(miss.expected) and len(_spaced(miss.expected).strip()) >= _TELLING_CHARACTERS)
+        or (is_new(miss.prompt) and _holds(new, miss.expected))
+    ]
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(_WORD.findall(text.casefold()))} "
+
+
+def _holds(spaced: str, text: str) -> bool:
+    words = _spaced(text).split()
+    starts = range(max(1, len(words) - _PHRASE_WORDS + 1))
+    found = sum(f" {' '.join(words[at : at + _PHRASE_WORDS])} " in spaced for at in starts)
+    return bool(words) and found >= _MOSTLY * len(starts)

@@ -1,0 +1,58 @@
+"""The agent whose instructions are refined, and saving new ones."""
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from .._agent_file import AgentFile, plain_body, replace_body
+from ._masks import unmasked
+
+
+@attrs.frozen
+class Target:
+    agent: ms.Agent
+    file: AgentFile
+
+
+def target_named(kernel: ms.Kernel, name: str) -> Target:
+    """Return an agent with its file, or refuse one whose instructions can't be refined."""
+    try:
+        agent = kernel.agent(name)
+    except ms.MarkschemeError as error:
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, error.message, error.problems) from None
+    if "@" in agent.name:
+        message = _("'{name}' is a version, which never changes. Refine the agent itself.")
+    elif agent.path is None:
+        message = _("'{name}' has no instructions file. Write .agents/agents/{name}.md first.")
+    elif not _reads_instructions(kernel, agent):
+        message = _(
+            "'{name}' has the {runner} runner and doesn't read its instructions, "
+            "so new ones would change nothing."
+        )
+    else:
+        # The file first: an edit between the two readings must make the hash stale.
+        file = AgentFile.read(agent.path, kernel)
+        return Target(kernel.agent(name), file)
+    text = message.format(name=agent.name, runner=agent.runner)
+    raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text)
+
+
+def apply_instructions(kernel: ms.Kernel, agent: str, instructions: str, file_hash: str) -> str:
+    """Save a proposal's instructions as the body of the agent's file, and return its new hash.
+
+    Raises `STALE` unless the file still has `file_hash`. Masks become their secrets again.
+    """
+    target = target_named(kernel, agent)
+    if not (body := plain_body(instructions)):
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("The new instructions are empty."))
+    if target.file.hash == file_hash:  # otherwise being stale is the fault to report
+        body = unmasked(body, target.agent.instructions, kernel)
+    return replace_body(target.file.path, body, kernel, expected_hash=file_hash)
+
+
+def _reads_instructions(kernel: ms.Kernel, agent: ms.Agent) -> bool:
+    runner = kernel.runner(agent)
+    if hasattr(runner, "reads_instructions"):
+        return bool(runner.reads_instructions(agent, kernel))
+    return bool(getattr(runner, "calls_model", False))
