@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -13,7 +14,8 @@ from markscheme.messages import _
 from ..analysis import again, selection
 from . import _options
 from ._dry_run import show_dry_run
-from ._running import Queue, Running
+from ._remote import connect, find_runs
+from ._running import Running
 
 _Failed = Annotated[
     bool, typer.Option("--failed", help=_("Run only the cases that missed last time."))
@@ -77,14 +79,19 @@ def eval_(
     output: _options.Output = None,
     junit: _options.Junit = None,
     markdown: _options.Markdown = None,
+    remote: _options.Remote = None,
 ) -> None:
     """Run suites and score the answers."""
     kernel: ms.Kernel = context.obj
     running = Running(kernel=kernel, as_json=as_json, quiet=quiet, output=output)
 
     def fill_queue() -> None:
+        local_only = {"--dry-run": dry_run, "--keep-scratch": keep_scratch}
+        running.remote = service = connect(remote, local_only)
         switches = {"cache_judge": cache_judge} | ({"keep_scratch": True} if keep_scratch else {})
         options: ms.RunOptions = {
+            "cases": cases or None,
+            "tags": tags or None,
             "agents": agents,
             "model": models,
             "repeat": repeat,
@@ -92,15 +99,9 @@ def eval_(
             "overrides": {**switches, **_budget(max_cost, max_tokens)},
         }
         if resume is not None:
-            _refuse_if(cases or tags or failed, _("--resume keeps the run's own choice of cases."))
-            running.queue += _resuming(kernel, resume, suites or [], options)
-        else:
-            read = selection.read_suites(kernel, suites or [])
-            chosen = selection.select_cases(read, cases or [], tags or [])
-            queue: Queue = [
-                (s, {**options, "cases": ids or None, "tags": tags}) for s, ids in chosen
-            ]
-            running.queue += again.only_failed(kernel, queue) if failed else queue
+            options["resume"] = (service or kernel).find_run(resume)
+        choose = service.choose if service else partial(selection.choose, kernel)
+        running.queue += choose(suites or [], options, failed=failed, notify=kernel.notify)
         _refuse_if(fail_on_regression and not baseline, _("--fail-on-regression needs --baseline."))
         if baseline is not None:
             running.fail_on_regression = fail_on_regression
@@ -147,17 +148,8 @@ def _budget(max_cost: float | None, max_tokens: int | None) -> dict[str, object]
     return {"max_cost": max_cost, "max_tokens": max_tokens, "budget_group": group}
 
 
-def _resuming(
-    kernel: ms.Kernel, reference: str, named: Sequence[str], options: ms.RunOptions
-) -> Queue:
-    run = kernel.find_run(reference)
-    _refuse_if(named[1:], _("--resume goes on with one suite's run."))
-    suite = kernel.suite(named[0]) if named else again.suite_of(kernel, run)
-    return [(suite, {**options, "resume": run})]
-
-
 def _baselines(kernel: ms.Kernel, reference: str, running: Running) -> dict[str, ms.Run]:
-    runs = kernel.find_runs(reference)
+    runs = find_runs(kernel, running.remote, reference)
     _refuse_to_overwrite(runs, running)
     found = {run.suite: run for run in runs}
     lacking = [suite.name for suite, _asked in running.queue if suite.name not in found]

@@ -20,6 +20,7 @@ from ._terminal import err, out, refuse
 
 if TYPE_CHECKING:
     from ..analysis.compare import Comparison
+    from ..remote import Remote
 
 Queue = list[tuple[ms.Suite, ms.RunOptions]]
 
@@ -32,6 +33,7 @@ class Running:
     as_json: bool
     quiet: bool
     output: Path | None
+    remote: "Remote | None" = None
     fail_on_regression: bool = False
     queue: Queue = attrs.Factory(list)
     baselines: Mapping[str, ms.Run] = attrs.Factory(dict)
@@ -67,20 +69,21 @@ class Running:
             err.line(_("warning: {warning}").format(warning=warning), "yellow")
         printer = RunPrinter(quiet=self.quiet)
         watched: ms.RunOptions = {**options, "recorders": [*files, *self._watchers(printer)]}
+        remote = self.remote
         try:
-            run = self.kernel.run(suite, **watched)
+            run = remote.run(suite.name, **watched) if remote else self.kernel.run(suite, **watched)
         except ms.MarkschemeError as error:
             refuse(error, as_json=self.as_json, suite=suite.name)
             reports.refused.append((suite.name, error))
             return 2
         reports.runs.append(run)
-        comparison, versions = self._against_baseline(run), _against_current(self.kernel, run)
+        comparison = self._against_baseline(run)
         lines = ["", *comparison.lines()] if comparison else []
         more: dict[str, Any] = {"comparison": comparison.as_json()} if comparison else {}
-        for name, current, found in versions:
-            heading = _("{name} against the current version, {current}:")
-            lines += ["", heading.format(name=name, current=current), *found.lines()]
-            more.setdefault("against_current", {})[name] = found.as_json()
+        for found in self._against_current(run):
+            heading = _("{version} against the current version, {current}:")
+            lines += ["", heading.format_map(found), *found["lines"]]
+            more.setdefault("against_current", {})[found["version"]] = found["comparison"]
         reports.notes[run.id] = lines[1:]
         if self.as_json:
             print_run_json(run, more)
@@ -108,20 +111,16 @@ class Running:
 
         return compare_runs(baseline, run)
 
+    def _against_current(self, run: ms.Run) -> list[dict[str, Any]]:
+        if run.status == "stopped" or not any("@" in agent for agent in run.start.agents):
+            return []
+        if self.remote:
+            return self.remote.against_current(run)
+        from ..releases.reporting import against_current
+
+        return asyncio.run(against_current(self.kernel, run))
+
 
 def regression_exit_code(comparison: "Comparison") -> int:
     """Return what `--fail-on-regression` exits with."""
     return 1 if comparison.regression else 2 if comparison.inconclusive else 0
-
-
-def _against_current(kernel: ms.Kernel, run: ms.Run) -> "list[tuple[str, str, Comparison]]":
-    has_versions = "versions" in kernel.offers("agents") and any("@" in a for a in run.start.agents)
-    if not has_versions or run.status == "stopped":
-        return []
-    from ..releases import Releases
-
-    async def compare() -> "list[tuple[str, str, Comparison]]":
-        async with Releases(kernel) as releases:
-            return await releases.against_current(run)
-
-    return asyncio.run(compare())

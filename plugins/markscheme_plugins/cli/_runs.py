@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from .._plumbing.figures import money, seconds
 from ..analysis.pruning import prune_runs
 from . import _options
 from ._printer import RunPrinter, print_run_json
+from ._remote import connect, find_runs
 from ._reports import Reports
 from ._terminal import err, out
 
@@ -33,16 +35,19 @@ def runs(
         bool, typer.Option("--dry-run", help=_("With --prune: list them and delete nothing."))
     ] = False,
     as_json: _options.Json = False,
+    remote: _options.Remote = None,
 ) -> None:
     """List past runs, newest first, or delete old ones."""
     kernel: ms.Kernel = context.obj
+    service = connect(remote, {"--prune": prune})
+    source = service or kernel
     if prune != (older_than is not None) or (limit and prune) or (dry_run and not prune):
         message = _("To delete old logs, write: runs [SUITE] --prune --older-than DAYS [--dry-run]")
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
-    if suite and not next(kernel.runs(suite), None):
-        suite = kernel.suite(suite).name  # a path, a suite that never ran, or a misspelling
+    if suite and not next(source.runs(suite), None):  # a path, one that never ran, or a misspelling
+        suite = (service.choose([suite], {})[0][0] if service else kernel.suite(suite)).name
     if older_than is None:
-        found = list(itertools.islice(kernel.runs(suite), limit))
+        found = list(itertools.islice(source.runs(suite), limit))
     else:
         found = prune_runs(kernel, older_than, suite=suite, dry_run=dry_run)
     if as_json:
@@ -75,6 +80,7 @@ def report(
         str | None,
         typer.Option("--case", metavar="ID", help=_("Show one case in full, with its transcript.")),
     ] = None,
+    remote: _options.Remote = None,
 ) -> None:
     """Show a past run as `eval` did, or one of its cases in full."""
     kernel: ms.Kernel = context.obj
@@ -82,10 +88,10 @@ def report(
         if quiet or junit or markdown or export:
             message = _("--case can't be used with --quiet, --junit, --markdown or --export.")
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
-        _report_case(kernel, reference, case, as_json)
+        _report_case(find_runs(kernel, connect(remote), reference), case, as_json)
         return
     with Reports(kernel, junit, markdown, keep=[reference, export]) as reports:
-        reports.runs += kernel.find_runs(reference)
+        reports.runs += find_runs(kernel, connect(remote), reference)
         if export:
             from ..analysis.calibrate import export_answers
 
@@ -102,11 +108,11 @@ def report(
             RunPrinter(quiet=quiet).replay(run)
 
 
-def _report_case(kernel: ms.Kernel, reference: str, case: str, as_json: bool) -> None:
+def _report_case(found: Sequence[ms.Run], case: str, as_json: bool) -> None:
     from ..analysis.transcript import case_results
     from ._transcript import print_case, print_case_json
 
-    for run in case_results(kernel.find_runs(reference), case):
+    for run in case_results(found, case):
         print_case_json(run) if as_json else print_case(run)
 
 

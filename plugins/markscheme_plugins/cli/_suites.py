@@ -14,6 +14,7 @@ from .._plumbing.inert import one_line
 from ..analysis.overview import check_suite, describe_suite, list_suites, uncovered_agents
 from ..analysis.selection import read_suites
 from . import _options
+from ._remote import connect
 from ._terminal import err, out
 
 
@@ -23,12 +24,15 @@ def list_(
         bool, typer.Option("--uncovered", help=_("List the agents that no suite checks."))
     ] = False,
     as_json: _options.Json = False,
+    remote: _options.Remote = None,
 ) -> None:
     """List the suites, each with its number of cases and its last run."""
+    service = connect(remote)
     if uncovered:
-        _print_uncovered(uncovered_agents(context.obj), as_json)
+        names = service.uncovered_agents() if service else uncovered_agents(context.obj)
+        _print_uncovered(names, as_json)
         return
-    suites = list_suites(context.obj)
+    suites = service.list_suites() if service else list_suites(context.obj)
     if as_json:
         out.json(suites)
     elif not suites:

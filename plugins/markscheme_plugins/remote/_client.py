@@ -1,11 +1,171 @@
 """A service's workspace, used as a kernel is."""
 
-from ._connection import Connection
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from contextlib import aclosing
+from functools import partial
+from typing import Any, Unpack
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ._blocking import wait_for
+from ._connection import Connection, path_of, problem_of
+from ._events import events_of
+from ._results import Results, Spool
+from ._run import RemoteRun
+from ._wire import event_of, request_of
+
+_PAGE = 50
 
 
 class Remote:
-    """Runs a service's suites and reads its runs. `token` is `MARKSCHEME_TOKEN` by default."""
+    """Runs a service's suites and reads its runs. `token` is `MARKSCHEME_TOKEN` by default.
 
-    def __init__(self, url: str, token: str | None = None) -> None:
-        self._connection = Connection(url, token)
+    A run's stream is given up once the server has been away for `reconnect_seconds`.
+    """
+
+    def __init__(
+        self, url: str, token: str | None = None, *, reconnect_seconds: float = 30.0
+    ) -> None:
+        self._connection = Connection(url, token, reconnect_seconds)
         self.url = self._connection.url
+
+    # Running
+
+    def run(self, suite: str, **options: Unpack[ms.RunOptions]) -> ms.Run:
+        """Run a suite and wait for it. Ctrl-C cancels the run, and is raised once it has ended."""
+        running = RemoteRun(self._connection, _name(suite), options)
+        return wait_for(_gather(running), running.stopping)
+
+    async def arun(self, suite: str, **options: Unpack[ms.RunOptions]) -> ms.Run:
+        """Run a suite. Setting `stop` returns the run as `stopped`; cancelling records it so."""
+        return await _gather(RemoteRun(self._connection, _name(suite), options))
+
+    async def stream(
+        self, suite: str, **options: Unpack[ms.RunOptions]
+    ) -> AsyncGenerator[ms.Event, None]:
+        """Run a suite and yield its events. Closing the stream cancels the run."""
+        async with aclosing(RemoteRun(self._connection, _name(suite), options).events()) as events:
+            async for event in events:
+                yield event
+
+    def choose(
+        self,
+        suites: Sequence[str],
+        options: ms.RunOptions,
+        *,
+        failed: bool = False,
+        notify: Callable[[str], None] | None = None,
+    ) -> list[tuple[ms.Suite, ms.RunOptions]]:
+        """As `analysis.selection.choose`. Each suite has only its name and its warnings."""
+        asked = request_of(options)
+        body = {key: asked[key] for key in ("cases", "tags", "resume") if key in asked}
+        reply = self._ask("POST", "/selection", {**body, "suites": list(suites), "failed": failed})
+        given: Any = {k: v for k, v in options.items() if v is not None and k != "cases"}
+        with self._connection.reading():
+            for notice in reply["notices"]:
+                if notify:
+                    notify(notice)
+            return [(_outline(suite), _options(suite) | given) for suite in reply["suites"]]
+
+    # Suites and past runs
+
+    def suite_names(self) -> list[str]:
+        return [suite["name"] for suite in self.list_suites()]
+
+    def list_suites(self) -> list[dict[str, Any]]:
+        """Return what `list --json` prints."""
+        keys = ("name", "description", "file", "agents", "cases", "problems", "last_run")
+        with self._connection.reading():
+            return [{key: suite[key] for key in keys} for suite in self._list("/evals")]
+
+    def uncovered_agents(self) -> list[str]:
+        """Return the names of the agents that have a file, and that no suite checks."""
+        return self._list("/uncovered")
+
+    def runs(self, suite: str | None = None) -> Iterator[ms.Run]:
+        """Yield past and live runs, newest first. Results are downloaded when they are used."""
+        path = "/runs" if suite is None else path_of("evals", suite, "runs")
+        seen, offset = set(), 0
+        while True:
+            try:
+                page = self._list(path, form="log", limit=_PAGE, offset=offset)
+            except ms.MarkschemeError as error:
+                if suite is None or error.code != ms.EVAL_NOT_FOUND:
+                    raise
+                return  # as the kernel, which has no runs of a suite that it doesn't know
+            # A run that starts between two pages moves the others down by one.
+            for run in map(self._run_of, page):
+                if run.id not in seen:
+                    seen.add(run.id)
+                    yield run
+            if len(page) < _PAGE:
+                return
+            offset += _PAGE
+
+    def find_run(self, reference: str) -> ms.Run:
+        """Return the run with that ID, start of one, SUITE@latest or SUITE@previous."""
+        return self._run_of(self._ask("GET", path_of("runs", reference), form="log"))
+
+    def find_runs(self, reference: str) -> Sequence[ms.Run]:
+        return [self.find_run(reference)]
+
+    def against_current(self, run: ms.Run) -> list[dict[str, Any]]:
+        """Compare each version in a run with the current one.
+
+        Each item has the `version`, the `current` one, the `comparison` as JSON, and its `lines`.
+        """
+        return self._list(path_of("runs", run.id, "against-current"))
+
+    def _ask(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
+        return wait_for(self._connection.request(method, path, body, params))
+
+    def _list(self, path: str, **params: Any) -> list[Any]:
+        if not isinstance(reply := self._ask("GET", path, **params), list):
+            raise self._connection.not_a_service()
+        return reply
+
+    def _run_of(self, lines: Any) -> ms.Run:
+        with self._connection.reading():
+            start, end = event_of(lines["start"]), event_of(lines["end"])
+        if not (isinstance(start, ms.RunStarted) and isinstance(end, ms.RunFinished)):
+            raise self._connection.not_a_service()
+        return ms.Run(start, end, Results(partial(self._download, end)))
+
+    def _download(self, end: ms.RunFinished) -> Spool:
+        async def download() -> Spool:
+            spool, live = Spool(), end.status in ("pending", "running", "grading")
+            async for event in events_of(self._connection, end.run, follow=False, live=live):
+                if isinstance(event, ms.ResultScored):
+                    spool.add(event.result)
+            return spool
+
+        return wait_for(download())
+
+
+async def _gather(running: RemoteRun) -> ms.Run:
+    spool = Spool()
+    async with aclosing(running.events()) as events:
+        async for event in events:
+            if isinstance(event, ms.RunStarted):
+                start = event
+            elif isinstance(event, ms.ResultScored):
+                spool.add(event.result)
+            else:
+                end = event
+    return ms.Run(start, end, Results(lambda: spool))
+
+
+def _name(suite: object) -> str:
+    if not isinstance(suite, str):
+        message = _("A service runs only the suites that it holds. Give one's name.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+    return suite
+
+
+def _outline(chosen: Any) -> ms.Suite:
+    return ms.Suite(chosen["name"], warnings=list(map(problem_of, chosen["warnings"])))
+
+
+def _options(chosen: Any) -> Any:
+    return {key: chosen[key] for key in ("cases", "agents", "model", "repeat")}

@@ -4,7 +4,7 @@ import contextlib
 import json as json_
 import os
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final
 from urllib.parse import quote, urlsplit
@@ -51,8 +51,8 @@ def path_of(*segments: object) -> str:
 class Connection:
     """It keeps no socket between requests, so any event loop or thread may use it."""
 
-    def __init__(self, url: str, token: str | None = None) -> None:
-        self.url = _checked(url)
+    def __init__(self, url: str, token: str | None = None, reconnect_seconds: float = 30.0) -> None:
+        self.url, self.reconnect_seconds = _checked(url), reconnect_seconds
         self.host = host_of(self.url)
         self._token = (os.environ.get("MARKSCHEME_TOKEN", "") if token is None else token).strip()
         if not self._token:
@@ -77,9 +77,15 @@ class Connection:
             content = await response.aread()
         if response.status_code == 204:
             return None
-        try:
+        with self.reading():
             return json_.loads(content)
-        except (ValueError, RecursionError):
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Take a reply apart inside this, so that one of another shape is a clear error."""
+        try:
+            yield
+        except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
             raise self.not_a_service() from None
 
     @contextlib.asynccontextmanager

@@ -10,17 +10,30 @@ from litestar.datastructures import State
 from litestar.di import Provide
 
 import markscheme as ms
+from markscheme.messages import _
 
-from . import _agents, _analysis, _chat, _draft, _evals, _openapi, _refine, _releases, _runs
+from . import (
+    _agents,
+    _analysis,
+    _chat,
+    _draft,
+    _evals,
+    _openapi,
+    _refine,
+    _releases,
+    _runs,
+    _selection,
+)
 from ._auth import caller, require_token
+from ._chat_desk import hold_desk
 from ._errors import API, CHAT, error_reply
-from ._json import BoundedRequest, encode_reply
+from ._json import StrictRequest, encode_reply
 from ._live import LiveRuns
-from ._perimeter import add_safe_headers, check_source
+from ._perimeter import Perimeter, add_safe_headers
 from ._settings import Settings
 from ._tokens import Tokens
 
-_API_MODULES = (_evals, _agents, _runs, _analysis, _draft, _refine, _releases)
+_API_MODULES = (_evals, _agents, _runs, _analysis, _draft, _refine, _releases, _selection)
 
 
 def build_app(kernel: ms.Kernel, tokens: Tokens, bound: str = "localhost") -> Litestar:
@@ -30,12 +43,11 @@ def build_app(kernel: ms.Kernel, tokens: Tokens, bound: str = "localhost") -> Li
         [
             _guarded(API, [handler for module in _API_MODULES for handler in module.handlers]),
             _guarded(CHAT, _chat.handlers),
-            Router("/", route_handlers=_from_plugins(kernel), include_in_schema=False),
         ],
         state=State({"kernel": kernel, "tokens": tokens}),
         dependencies={"kernel": Provide(_kernel), "actor": Provide(_actor), "live": Provide(_live)},
-        lifespan=[_hold_runs],
-        request_class=BoundedRequest,
+        lifespan=[hold_desk, _hold_runs],
+        request_class=StrictRequest,
         request_max_body_size=settings.request_bytes,
         after_request=encode_reply,
         before_send=[add_safe_headers],
@@ -45,8 +57,8 @@ def build_app(kernel: ms.Kernel, tokens: Tokens, bound: str = "localhost") -> Li
         logging_config=None,
         openapi_config=_openapi.config(),
     )
-    # Litestar's own middleware runs only once a route has been found.
-    app.asgi_handler = check_source(app.asgi_handler, settings.hosts, bound)
+    _add_plugins_routes(app, kernel)
+    app.asgi_handler = Perimeter(app.asgi_handler, settings.hosts, bound)
     return app
 
 
@@ -59,10 +71,18 @@ def _guarded(path: str, handlers: list[Any]) -> Router:
     return Router(path, route_handlers=handlers, guards=[require_token], security=[_openapi.BEARER])
 
 
-def _from_plugins(kernel: ms.Kernel) -> list[Any]:
-    offers = kernel.offers("routes").values()
-    lists = (pkgutil.resolve_name(offer) if isinstance(offer, str) else offer for offer in offers)
-    return [handler for handlers in lists for handler in handlers]
+def _add_plugins_routes(app: Litestar, kernel: ms.Kernel) -> None:
+    for name, offer in kernel.offers("routes").items():
+        try:
+            handlers = pkgutil.resolve_name(offer) if isinstance(offer, str) else offer
+            app.register(Router("/", route_handlers=handlers, include_in_schema=False))
+        except Exception as error:
+            message = _("The routes '{name}' can't be served: {error}")
+            kernel.notify(message.format(name=name, error=ms.describe_error(error)))
+    for plugin in kernel.plugins():
+        for problem in plugin.problems:
+            message = _("Plugin {plugin}: {problem}")
+            kernel.notify(message.format(plugin=plugin.name, problem=problem))
 
 
 @asynccontextmanager

@@ -1,0 +1,134 @@
+"""One run on the server, with what stays on this side: its recorders and its `stop` flag."""
+
+import asyncio
+import contextlib
+import inspect
+import threading
+from collections.abc import AsyncGenerator
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ._connection import UNREACHABLE, Connection, path_of
+from ._events import events_of, lost
+from ._wire import request_of
+
+_POLL_SECONDS = 0.05
+_UNREAD_EVENTS = 8
+_RECORDER_SECONDS = 30.0
+# A run begins once its models have loaded, which can take a download.
+_START_SECONDS = 900.0
+_STOP_SECONDS = 8.0
+
+
+class RemoteRun:
+    """A task of its own follows the run, so that closing or cancelling `events` can still tell the
+    server and hand the last event to the recorders. Setting `stopping` cancels the run."""
+
+    def __init__(self, connection: Connection, suite: str, options: ms.RunOptions) -> None:
+        self._connection, self._path = connection, path_of("evals", suite, "runs")
+        self._body, self._stop = request_of(options), options.get("stop")
+        self._recorders = list(options.get("recorders") or ())
+        self._outbox: asyncio.Queue[ms.Event | None] = asyncio.Queue()
+        self._room = asyncio.Semaphore(_UNREAD_EVENTS)
+        self._closed = False
+        self._fault: ms.Fault | None = None
+        self.stopping = threading.Event()
+
+    async def events(self) -> AsyncGenerator[ms.Event, None]:
+        driver = asyncio.create_task(self._drive())
+        driver.add_done_callback(lambda _task: self._outbox.put_nowait(None))
+        try:
+            while (event := await self._outbox.get()) is not None:
+                yield event
+                self._room.release()
+        finally:
+            self._closed = True
+            self._room.release()
+            await asyncio.shield(driver)
+
+    async def _drive(self) -> None:
+        connection = self._connection
+        begun = await connection.request("POST", self._path, self._body, patience=_START_SECONDS)
+        with connection.reading():
+            run = begun["id"]
+        try:
+            async with asyncio.timeout(None) as deadline:
+                canceller = asyncio.create_task(self._cancel_when_asked(run, deadline))
+                try:
+                    await self._follow(run)
+                finally:
+                    canceller.cancel()
+        except TimeoutError:
+            raise lost(connection, run) from None
+        except ms.MarkschemeError as error:
+            if error.code != UNREACHABLE:  # nobody will read what it pays for
+                await self._cancel(run)
+            raise
+
+    async def _follow(self, run: str) -> None:
+        due = 1  # until the start says how many
+        async with contextlib.aclosing(events_of(self._connection, run)) as events:
+            async for event in events:
+                if isinstance(event, ms.RunFinished):
+                    event = self._as_seen_here(event, missing=due > 0)
+                await self._record(event)
+                if isinstance(event, ms.RunStarted):
+                    due = event.total
+                    if self._fault:
+                        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, self._fault.message)
+                elif isinstance(event, ms.ResultScored):
+                    due -= 1
+                else:  # a recorder may have failed on this very event
+                    event = self._as_seen_here(event, missing=False)
+                # A slow reader holds up the download, but never the wait for a stopped run's end.
+                if not self._closed:
+                    self._outbox.put_nowait(event)
+                    if not self._wants_stop():
+                        await self._room.acquire()
+
+    def _as_seen_here(self, end: ms.RunFinished, *, missing: bool) -> ms.RunFinished:
+        fault = self._fault
+        if missing and end.status == "passed" and not fault:
+            fault = ms.Fault("recorder", _("Some of the run's results never arrived."))
+        return attrs.evolve(end, status="failed", error=fault) if fault else end
+
+    async def _record(self, event: ms.Event) -> None:
+        """As in the kernel, a recorder that raises or hangs is dropped and fails the run."""
+        for recorder in list(self._recorders):
+            try:
+                async with asyncio.timeout(_RECORDER_SECONDS) as deadline:
+                    if inspect.iscoroutinefunction(recorder.record):
+                        await recorder.record(event)
+                    else:
+                        await asyncio.to_thread(recorder.record, event)
+            except Exception as error:
+                self._recorders.remove(recorder)
+                hung = deadline.expired()
+                reason = _("It did not return in time.") if hung else ms.describe_error(error)
+                message = _("The recorder '{name}' failed: {error}")
+                text = message.format(name=type(recorder).__name__, error=reason)
+                self._fault = self._fault or ms.Fault("recorder", text)
+
+    def _wants_stop(self) -> bool:
+        asked = self.stopping.is_set() or (self._stop is not None and self._stop.is_set())
+        return asked or self._closed or self._fault is not None
+
+    async def _cancel_when_asked(self, run: str, deadline: asyncio.Timeout) -> None:
+        while not self._wants_stop():
+            await asyncio.sleep(_POLL_SECONDS)
+        self._room.release()
+        deadline.reschedule(asyncio.get_running_loop().time() + _STOP_SECONDS)
+        while not await self._cancel(run):
+            await asyncio.sleep(_POLL_SECONDS * 5)
+        deadline.reschedule(None)  # the server has it, and many results may still be on their way
+
+    async def _cancel(self, run: str) -> bool:
+        try:
+            path = path_of("runs", run, "cancel")
+            await self._connection.request("POST", path, patience=_STOP_SECONDS)
+        except ms.MarkschemeError as error:
+            return error.code == "CONFLICT"  # it has ended already
+        return True
