@@ -245,3 +245,20 @@ def test_a_replaced_service_is_a_baseline_no_longer_at_hand(project, service):
     project.add_version("support")
     assert "no longer at hand" in refusal(ms.EVAL_GATE_FAILED, project.promote, "support@2").message
     assert project.promote("support@2", without_baseline=True).after.current == 2
+
+
+def test_a_long_lived_kernel_judges_a_version_on_its_own_data(project):
+    code, write = Code(project, "python", in_git=True), project.workspace.write
+    word = "import pathlib\nWORD = pathlib.Path(__file__).with_name('word.txt').read_text()"
+    project.write("word.py", word)
+    write("word.txt", "no")
+    code.commit()
+    project.add_version("support")
+    assert project.kernel().run("quiz", agents=["support"]).status == "failed"
+    write("word.txt", "yes")
+    assert project.kernel().run("quiz", agents=["support"]).status == "passed"
+    assert project.run(1).status == "passed"
+    assert project.verdict(1) is None
+    write("word.txt", "no")
+    assert project.run(1).status == "failed"
+    assert project.verdict(1).passed is False

@@ -23,12 +23,14 @@ from typing import Any
 
 import markscheme as ms
 
+from ..._plumbing.code import code_hashes
+
 _MACHINERY = ("importlib", "_frozen_importlib", __name__.rpartition(".")[0])
 
 
 class WorkspaceModules:
-    def __init__(self, roots: Sequence[str]) -> None:
-        self._roots = roots
+    def __init__(self, roots: Sequence[str], code: str) -> None:
+        self._roots, self._code = roots, code
         self._top_names: set[str] = set()
         self._put_away: dict[str, ModuleType] = {}
         self._hashes: dict[str, bytes | None] = {}
@@ -38,9 +40,10 @@ class WorkspaceModules:
     def is_current(self) -> bool:
         return _finder.current is self
 
-    def is_stale(self) -> bool:
-        """Whether a source has changed since it was loaded."""
-        return any(_hash_of(path) != loaded for path, loaded in self._hashes.copy().items())
+    def is_stale(self, code: str) -> bool:
+        """Whether the workspace's code, or a source that git ignores, has changed since loading."""
+        sources = self._hashes.copy().items()
+        return code != self._code or any(_hash_of(path) != loaded for path, loaded in sources)
 
     def edited_under_host(self, top: str) -> str | None:
         """Name a module in `top` that the host imported, and that has changed since it was met."""
@@ -203,8 +206,10 @@ def modules_of(kernel: ms.Kernel, version: str) -> WorkspaceModules:
     Each version has its own, since it may differ only in a file that is read on import.
     """
     roots = [str(kernel.workspace), str(kernel.workspace / "src")] if kernel.workspace else []
+    # All that a version pins: a module may have read any of it, and keeps what it read.
+    code = ms.fingerprint(code_hashes(kernel)[0]) if roots else ""
     with _choosing:
         known = _by_kernel.setdefault(kernel, {})
-        if version not in known or known[version].is_stale():
-            known[version] = WorkspaceModules(roots)
+        if version not in known or known[version].is_stale(code):
+            known[version] = WorkspaceModules(roots, code)
         return known[version]
