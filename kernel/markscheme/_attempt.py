@@ -9,9 +9,10 @@ from typing import Any
 import attrs
 
 from ._answer import EARLIER, Answer, Refusal, shortened
-from ._chat import ModelCall, Usage
+from ._chat import Message, ModelCall, Usage
 from ._context import Context
 from ._errors import PLUGIN_FAULTS, AttemptError, MarkschemeError, describe_error
+from ._filters import Filtered
 from ._lifetime import Lifetime
 from ._models import Meter
 from ._result import CheckResult, Fault, Job, Result, Status
@@ -43,6 +44,7 @@ class Attempt:
         self._turn = 0  # the one in progress, counted from 1
         self._asked = self._steps[0]
         self._shown: Case | None = None  # that turn, masked, once it has an answer
+        self._blocked: Filtered | None = None  # a message of the history, which blocks every turn
         self._answers: list[Answer] = []
         self._scores: list[CheckResult] = []
 
@@ -122,6 +124,8 @@ class Attempt:
         case, turns = job.case, [Turn(turn.prompt) for turn in job.case.turns]
         blind = attrs.evolve(case, expected="", criteria="", checks=(), turns=turns)
         runner = self._kernel.runner(job.agent)
+        if case.history:
+            blind = attrs.evolve(blind, history=await self._screened_history(runner))
         # A runner that calls the model itself is the one that is asked for each tool.
         self._sees_tools = getattr(runner, "calls_model", False)
         async with runner.start(job.agent, blind, self._answering) as send:
@@ -130,6 +134,20 @@ class Attempt:
             finished = True
         if not finished:
             raise AttemptError("scorer", _("The attempt ended without all its checks."))
+
+    async def _screened_history(self, runner: Any) -> list[Message]:
+        if not getattr(runner, "takes_history", False):
+            text = _("The runner '{name}' answers one prompt, and can't take earlier messages.")
+            raise AttemptError("history", text.format(name=self._job.agent.runner))
+        history = []
+        for message in self._job.case.history:
+            stage = "answer" if message.role == "assistant" else "prompt"
+            screened = await self._scoring.filter(message.text, stage)
+            if screened.blocked:
+                self._blocked = screened
+                return []
+            history.append(Message(message.role, screened.text))
+        return history
 
     async def _take_turns(self, send: Send) -> None:
         for turn, step in enumerate(self._steps, 1):
@@ -165,7 +183,7 @@ class Attempt:
         return _("turn {n}: {text}").format(n=turn, text=text)
 
     async def _ask(self, send: Send, prompt: str) -> Answer:
-        screened = await self._scoring.filter(prompt, "prompt")
+        screened = self._blocked or await self._scoring.filter(prompt, "prompt")
         if screened.blocked:
             refusals = [Refusal("prompt", reason=screened.blocked)]
             return Answer(screened.text, refusals=refusals, tools_reported=self._sees_tools)

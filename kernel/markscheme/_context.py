@@ -110,11 +110,14 @@ class Context:
         value = float(score.value)
         return Score(1 - value if check.negate else value, str(score.reason or ""))
 
-    async def filter(self, text: str, stage: str = "answer") -> Filtered:
-        """Pass a `prompt`, `tool_call`, `tool_result` or `answer` through the filters."""
+    async def filter(self, text: str, stage: str = "answer", *, models: bool = True) -> Filtered:
+        """Pass a `prompt`, `tool_call`, `tool_result` or `answer` through the filters.
+
+        With `models=False`, whatever would call a model is left out.
+        """
         # A filter's own model calls are not the agent's, so they don't use up its limit.
         unlimited = self if self._call_limit is None else self._branch(meter=self._meter.aside)
-        return await self.kernel._filters.screen(text, stage, unlimited)
+        return await self.kernel._filters.screen(text, stage, unlimited, models)
 
     async def once(self, key: Hashable, function: Callable[[], Awaitable[T] | T]) -> T:
         """Run `function` once in this run for `key`, and share its value. A failure isn't kept."""
@@ -161,8 +164,8 @@ class SyncContext:
     def score(self, check: Check | str, case: Case, answer: Answer) -> Score:
         return self._wait(self._context.score(check, case, answer))
 
-    def filter(self, text: str, stage: str = "answer") -> Filtered:
-        return self._wait(self._context.filter(text, stage))
+    def filter(self, text: str, stage: str = "answer", *, models: bool = True) -> Filtered:
+        return self._wait(self._context.filter(text, stage, models=models))
 
     def once(self, key: Hashable, function: Callable[[], Awaitable[T] | T]) -> T:
         return self._wait(self._context.once(key, function))

@@ -61,13 +61,15 @@ class Filters:
             and (new := self._walk(old, withhold)) is not old
         }
 
-    async def screen(self, text: str, stage: str, context: "Context") -> Filtered:
+    async def screen(self, text: str, stage: str, context: "Context", models: bool) -> Filtered:
         """Mask, then screen. A prompt is the user's own, and reaches the agent unmasked."""
         found: list[str] = []
         unmasked = text
         text = masked = text if stage == "prompt" else self._mask_text(text, found)
         for name, offered in self._screens.items():
-            if not in_force(offered, context.start):
+            if not models and getattr(offered, "chat_model", None):
+                offered = getattr(offered, "without_model", None)
+            if offered is None or not in_force(offered, context.start):
                 continue
             try:
                 reason = ""

@@ -5,15 +5,17 @@ import inspect
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 
 from ._agent import Agent
 from ._answer import Answer
 from ._context import Context
+from ._errors import AttemptError
 from ._suite import Case
 from ._threads import call
+from .messages import _
 from .protocols import Send
 
 
@@ -24,6 +26,8 @@ class FunctionRunner:
     A later parameter named `vars`, `messages` (the conversation so far, as dicts with `role` and
     `content`), `session` (an ID for the attempt), `agent` or `context` is filled in too.
     """
+
+    takes_history: ClassVar[bool] = True
 
     function: Callable[..., Any]
 
@@ -36,7 +40,7 @@ class FunctionRunner:
 
     @asynccontextmanager
     async def start(self, agent: Agent, case: Case, context: Context) -> AsyncIterator[Send]:
-        messages: list[dict[str, str]] = []
+        messages = [{"role": said.role, "content": said.text} for said in case.history]
         extras = {
             "vars": copy.deepcopy(dict(case.vars)),
             "messages": messages,
@@ -45,6 +49,9 @@ class FunctionRunner:
             "context": context,
         }
         wanted = _later_parameters(self.function) & extras.keys()
+        if case.history and "messages" not in wanted:
+            message = _("The agent's function needs a `messages` parameter to take earlier ones.")
+            raise AttemptError("history", message)
 
         async def send(prompt: str) -> Answer:
             messages.append({"role": "user", "content": prompt})

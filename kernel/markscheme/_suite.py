@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import attrs
 
+from ._chat import Message
 from ._data import as_tuple, fingerprint, many
 from ._errors import Problem
 
@@ -39,7 +40,8 @@ class Case:
 
     `turns` follow the prompt, if there is one, in the same conversation; the case's own checks
     apply to the last answer. A case with `skip` is counted and not run. One with `problem` misses
-    for that reason without reaching the agent, and the other cases still run.
+    for that reason without reaching the agent, and the other cases still run. `history` is
+    the user's and the assistant's messages from before the prompt: the agent is only told them.
     """
 
     id: str
@@ -51,6 +53,7 @@ class Case:
     tags: Sequence[str] = many(kw_only=True)
     criteria: str = attrs.field(default="", kw_only=True)
     turns: Sequence[Turn] = many(kw_only=True)
+    history: Sequence[Message] = many(kw_only=True)
     vars: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
     metadata: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
     skip: str = attrs.field(default="", kw_only=True)
@@ -60,10 +63,11 @@ class Case:
 
     @property
     def inputs(self) -> str:
-        """A hash of what the agent gets besides one prompt: its turns and vars, if it has any."""
-        if not self.turns and not self.vars:
+        """A hash of what the agent gets besides one prompt: any turns, vars and history."""
+        if not self.turns and not self.vars and not self.history:
             return ""
-        return fingerprint(self.prompt, [turn.prompt for turn in self.turns], self.vars)
+        prompts = [turn.prompt for turn in self.turns]
+        return fingerprint(self.prompt, prompts, self.vars, *self.history)
 
 
 @attrs.frozen(kw_only=True)
@@ -145,7 +149,7 @@ def case_fingerprint(suite: Suite, case: Case) -> str:
         for step in suite.steps(case)
     ]
     rest = (case.scope, case.criteria, case.vars, case.metadata, bool(case.skip), case.problem)
-    return fingerprint(case.id, steps, *rest)
+    return fingerprint(case.id, steps, *rest, *case.history)
 
 
 def _check_identity(check: Check) -> tuple[Any, ...]:

@@ -27,6 +27,7 @@ _CONNECT_SECONDS = 15.0
 _CODINGS = ("gzip", "deflate", "br", "zstd")
 _GZIP_OR_DEFLATE = zlib.MAX_WBITS | 32
 _USUAL_HEADERS = {"user-agent": "markscheme", "accept-encoding": "identity"}
+_keepers: dict[tuple[ms.Kernel, asyncio.AbstractEventLoop], ms.Context] = {}
 
 
 @attrs.frozen
@@ -57,8 +58,21 @@ async def fetch(
     Header names are in lower case. An error names the host, and no header or other part of the URL.
     """
     scheme, host = urlsplit(url).scheme, host_of(url)
-    pool = await context.resource((_Pool, scheme, host), partial(_open, context, scheme, host))
+    owner = _keepers.get((context.kernel, asyncio.get_running_loop()), context)
+    pool = await owner.resource((_Pool, scheme, host), partial(_open, owner, scheme, host))
     return await pool.fetch(method, url, headers, body, seconds, most_bytes)
+
+
+@contextlib.asynccontextmanager
+async def keeping_connections(kernel: ms.Kernel) -> AsyncIterator[None]:
+    """Have the kernel's runs on this loop share connections, for a server's many short runs."""
+    key = kernel, asyncio.get_running_loop()
+    async with kernel.context() as context:
+        _keepers[key] = context
+        try:
+            yield
+        finally:
+            _keepers.pop(key, None)
 
 
 async def get_at(

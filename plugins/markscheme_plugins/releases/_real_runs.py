@@ -1,31 +1,82 @@
 """Having an agent answer one prompt, outside any suite."""
 
+import asyncio
+from collections.abc import Sequence
+
 import attrs
 
 import markscheme as ms
 from markscheme.messages import _
 
 from ._hooks import REAL_RUN
+from .values import OverBudget, RealRun
+
+WITHHELD = "[withheld]"
 
 
-async def answer_once(kernel: ms.Kernel, agent: ms.Agent, prompt: str) -> ms.Result:
+class NotStarted(ms.MarkschemeError):
+    """The agent could not be got ready: its code doesn't import, say, or its key is missing."""
+
+
+async def answer_once(
+    kernel: ms.Kernel, agent: ms.Agent, prompt: str, history: Sequence[ms.Message] = ()
+) -> ms.Result:
     """Run it as a case that is never logged, so that masking, guardrails and budgets all apply.
 
     The result's `prompt` is what the guardrails let through.
     """
     if not prompt.strip():
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("The prompt is empty."))
-    case = ms.Case("prompt", prompt, checks=[ms.Check(REAL_RUN)])
+    if any(said.role not in ("user", "assistant") or said.tool_calls for said in history):
+        message = _("A history holds only the user's and the assistant's texts.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+    case = ms.Case("prompt", prompt, history=history, checks=[ms.Check(REAL_RUN)])
     allow = getattr(kernel.runner(agent), "allow", ())
     suite = ms.Suite("ask", [case], allow=allow, timeout_seconds=float("inf"))
-    run = await kernel.arun(suite, agents=[agent], purpose=REAL_RUN, record=False)
+    options = ms.RunOptions(agents=[agent], purpose=REAL_RUN, record=False)
+    try:
+        run = await kernel.arun(suite, **options)
+    except ms.MarkschemeError as error:
+        # This raises what is wrong with the workspace. The rest is wrong with the agent.
+        await asyncio.to_thread(kernel.jobs, suite, **options)
+        raise NotStarted(error.code, error.message, error.problems) from None
     if not run.results:
         raise ms.MarkschemeError(
             ms.EVAL_NOT_RUNNABLE, run.error.message if run.error else run.status
         )
     result = run.results[0]
-    if result.error and result.error.kind == "budget":  # which says nothing about the version
-        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, result.error.message)
+    if result.error and result.error.kind == "budget":
+        raise OverBudget(ms.EVAL_NOT_RUNNABLE, result.error.message)
+    if result.error and result.error.kind == "history":
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, result.error.message)
     if any(refusal.action == "prompt" for refusal in result.refusals):  # by any plugin's filter
         return attrs.evolve(result, prompt=result.answers[0].text)
     return result
+
+
+def failure_of(result: ms.Result) -> str | None:
+    """Return `Reply.failure` for what `answer_once` gave."""
+    if result.status == "pass":
+        return None
+    if result.error:
+        return result.error.kind
+    blocks = (r.action for r in result.refusals if r.action in ("prompt", "answer"))
+    return next((f"{action}_blocked" for action in blocks), "empty")
+
+
+async def screened(kernel: ms.Kernel, run: RealRun) -> RealRun:
+    """Put a host's texts past the filters, as far as that needs no model."""
+    async with kernel.context() as context:
+
+        async def screen(text: str, stage: str) -> str:
+            try:
+                return text and (await context.filter(text, stage, models=False)).text
+            except ms.AttemptError:
+                return WITHHELD
+
+        return attrs.evolve(
+            run,
+            input=await screen(run.input, "prompt"),
+            answer=run.answer and await screen(run.answer, "answer"),
+            reason=await screen(await screen(run.reason, "prompt"), "answer"),  # it may quote both
+        )

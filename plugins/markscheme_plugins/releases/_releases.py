@@ -6,6 +6,7 @@ import difflib
 import math
 import secrets
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -19,7 +20,7 @@ from .._plumbing.comparison import Comparison
 from . import _freezing, _gate
 from ._changes import Draft, changing, checked_weights, default_actor, refuse
 from ._promotion import Evaluate, earn_verdicts, stopped
-from ._real_runs import answer_once
+from ._real_runs import WITHHELD, NotStarted, answer_once, failure_of, screened
 from ._store import now, open_store
 from .values import (
     Admission,
@@ -27,11 +28,14 @@ from .values import (
     Gate,
     HistoryEntry,
     RealRun,
+    Reply,
     State,
     Status,
     Version,
     VersionStatus,
 )
+
+_CODE_CHECK_SECONDS = 60
 
 
 class Releases:
@@ -44,6 +48,7 @@ class Releases:
     def __init__(self, kernel: ms.Kernel, *, actor: str | None = None) -> None:
         self._kernel, self._actor = kernel, actor
         self._open = contextlib.AsyncExitStack()
+        self._code_checked: dict[str, float] = {}
 
     async def __aenter__(self) -> Self:
         self._store = await self._open.enter_async_context(open_store(self._kernel))
@@ -234,30 +239,75 @@ class Releases:
 
     # Real runs
 
-    async def ask(self, agent: str, prompt: str, *, name: str | None = None) -> RealRun:
-        """Do a real run, on the version that `name` routes to unless `agent` is a version."""
+    async def ask(
+        self,
+        agent: str,
+        prompt: str,
+        *,
+        name: str | None = None,
+        history: Sequence[ms.Message] = (),
+    ) -> RealRun:
+        """Do a real run, on the version that `name` routes to unless `agent` is a version.
+
+        `history` is the conversation before `prompt`. An agent that can't take it is refused.
+        """
+        if not REFERENCE.fullmatch(agent):
+            agent = (await self.state(agent)).agent
+        reply = await self.reply(agent, prompt, name=name, history=history)
+        if reply.failure == "not_started":
+            raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, reply.run.reason, reply.problems)
+        return reply.run
+
+    async def reply(
+        self,
+        agent: str,
+        prompt: str,
+        *,
+        name: str | None = None,
+        history: Sequence[ms.Message] = (),
+    ) -> Reply:
+        """Do as `ask` does, and also return the tokens used and the way in which it failed.
+
+        No agent's file is read, so any name that isn't released is `EVAL_NOT_FOUND`.
+        """
         name = secrets.token_hex(8) if name is None else name
         if not REFERENCE.fullmatch(agent):
-            agent = f"{agent}@{(await self.route(agent, name))[0]}"
+            agent = f"{agent}@{(await self._store.state(agent)).route(name) or 'current'}"
         version = await self.version(agent)
-        changed = await _freezing.code_differs(self._kernel, version)
-        result = await answer_once(self._kernel, version.as_agent(), prompt)
+        run = RealRun("", version.agent, version.number, name, "", WITHHELD, None, False, "", 0, 0)
+        await self._say_if_code_differs(version)
+        try:
+            result = await answer_once(self._kernel, version.as_agent(), prompt, history)
+        except NotStarted as error:
+            run = await self._record(attrs.evolve(run, reason=error.message))
+            return Reply(run, ms.Usage(), "not_started", error.problems)
         answer = None if result.error else result.answers[0]
-        if answer and not changed:
-            changed = _freezing.revision_differs(version, answer)
-        if changed:
+        if answer and (changed := _freezing.revision_differs(version, answer)):
             self._kernel.notify(changed)
-        return await self.report(
-            version.agent,
-            version.number,
+        run = attrs.evolve(
+            run,
             succeeded=result.status == "pass",
             cost=result.cost,
-            name=name,
             input=result.prompt,
             answer=answer.text if answer else None,
             reason=result.reason,
             duration=result.duration,
         )
+        return Reply(await self._record(run), result.usage, failure_of(result))
+
+    async def served(self) -> dict[str, Version]:
+        """Return each released agent's version and every `AGENT@N`, by the name that `ask` takes.
+
+        Under a split, the agent's name gives the version with the largest share.
+        """
+        found = {}
+        for agent in sorted(await self._store.agents()):
+            state, versions = await self._store.state(agent), await self._store.versions(agent)
+            main = max(state.traffic, key=state.traffic.__getitem__, default=state.current)
+            if main:
+                found[agent] = versions[main - 1]
+            found |= {version.name: version for version in versions}
+        return found
 
     async def report(
         self,
@@ -276,12 +326,15 @@ class Releases:
         if cost is not None and not 0 <= cost < math.inf:
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("A cost is a number from 0 up."))
         outcome = (succeeded, reason, cost, duration)
-        run = self._kernel.mask(RealRun("", agent, version, name, "", input, answer, *outcome))
-        run = attrs.evolve(run, id=secrets.token_hex(8), started=now())
+        run = RealRun("", agent, version, name, "", input, answer, *outcome)
+        return await self._record(await screened(self._kernel, run))
+
+    async def _record(self, run: RealRun) -> RealRun:
+        run = attrs.evolve(self._kernel.mask(run), id=secrets.token_hex(8), started=now())
         try:
             await self._store.add_real_run(run)
         except ms.MarkschemeError:
-            await self.version(f"{agent}@{version}")  # the better message, if that is the cause
+            await self.version(f"{run.agent}@{run.version}")  # a better message, if that is why
             raise
         return run
 
@@ -310,6 +363,13 @@ class Releases:
         self, agent: str, action: str, detail: str = ""
     ) -> contextlib.AbstractAsyncContextManager[Draft]:
         return changing(self._kernel, self._store, agent, self.actor, action, detail)
+
+    async def _say_if_code_differs(self, version: Version) -> None:
+        """It reads every suite and runs git, so a busy host doesn't do it for each prompt."""
+        if time.monotonic() - self._code_checked.get(version.name, -math.inf) > _CODE_CHECK_SECONDS:
+            self._code_checked[version.name] = time.monotonic()
+            if changed := await _freezing.code_differs(self._kernel, version):
+                self._kernel.notify(changed)
 
     def _now(self, suite: str) -> str | None:
         try:

@@ -17,8 +17,10 @@ __all__ = [
     "Change",
     "Gate",
     "HistoryEntry",
+    "OverBudget",
     "Pin",
     "RealRun",
+    "Reply",
     "State",
     "Status",
     "Verdict",
@@ -230,6 +232,24 @@ class RealRun:
     reason: str
     cost: float | None
     duration: float | None
+
+
+class OverBudget(ms.MarkschemeError):
+    """A budget refused a real run or cut it short. That says nothing about the version."""
+
+
+@attrs.frozen
+class Reply:
+    """A real run, with what a caller needs to pass it on.
+
+    `failure` is None if it succeeded; else `prompt_blocked`, `answer_blocked`, `empty`,
+    `not_started` (with any `problems`), or the kind of its error.
+    """
+
+    run: RealRun
+    usage: ms.Usage
+    failure: str | None
+    problems: Sequence[ms.Problem] = ()
 
 
 @attrs.frozen

@@ -1,5 +1,6 @@
 """Putting each text past the guardrails of its stage."""
 
+import copy
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
@@ -29,6 +30,10 @@ class Guardrails:
         self.chat_model = "judge" if rules else None
         self.reads_settings = ("guardrails", "judge") if rules else ("guardrails",)
         self.calls_per_turn = sum(stage in g.on for g in rules for stage in ("prompt", "answer"))
+        self.without_model = self
+        if rules:
+            self.without_model = copy.copy(self)  # its masker still knows the rules' placeholders
+            self.without_model._guardrails = [g for g in self._guardrails if g.pattern]
 
     def applies(self, start: ms.RunStarted | None) -> bool:
         """The net runs no agent. Nor do audit and calibrate, whose agents have no fingerprint."""
@@ -43,7 +48,10 @@ class Guardrails:
     async def screen(self, text: str, stage: str, context: ms.Context) -> ms.Filtered:
         screened = await self._screen(self._guardrails, text, stage, context)
         if stage == "prompt" and (findings := _findings.get()) and findings.prompt is None:
-            findings.prompt = context.kernel.mask(screened.text)
+            if findings.earlier_prompts:
+                findings.earlier_prompts -= 1
+            else:
+                findings.prompt = context.kernel.mask(screened.text)
         return screened
 
     async def blocks_unmasked(self, text: str, stage: str, context: ms.Context) -> str:
@@ -107,7 +115,8 @@ class Guardrails:
     async def around_attempt(
         self, job: ms.Job, context: ms.Context, proceed: Callable[[], Awaitable[ms.Result]]
     ) -> ms.Result:
-        token = _findings.set(findings := Findings())
+        earlier = sum(message.role != "assistant" for message in job.case.history)
+        token = _findings.set(findings := Findings(earlier_prompts=earlier))
         try:
             result = await proceed()
         finally:

@@ -22,6 +22,7 @@ class Findings:
     on_answers: set[Guardrail] = attrs.Factory(set)
     quotes: dict[Guardrail, set[str]] = attrs.Factory(dict)  # the parts that the judge named
     turns: int = 0  # that have ended in a screened answer or a blocked prompt
+    earlier_prompts: int = 0  # in the case's history, and yet to be screened
     prompt: str | None = None  # the first, as it was let through
     prompt_blocked: bool = False
     failure: str = ""

@@ -3,11 +3,12 @@
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import attrs
 
 import markscheme as ms
+from markscheme.messages import _
 from markscheme.protocols import Send
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 @attrs.frozen(kw_only=True)
 class Http:
     """Sends one request for each turn. `answer` and the keys after it are JSON paths."""
+
+    takes_history: ClassVar[bool] = True
 
     url: str
     method: Literal["POST", "PUT", "PATCH", "GET"] = "POST"
@@ -36,7 +39,10 @@ class Http:
         self, agent: ms.Agent, case: ms.Case, context: ms.Context
     ) -> AsyncIterator[Send]:
         endpoint = await self._endpoint(agent, context)
-        messages: list[dict[str, str]] = []
+        if case.history and "messages" not in endpoint.placeholders:
+            message = _("The agent's request needs {{messages}} to take earlier messages.")
+            raise ms.AttemptError("history", message)
+        messages = [{"role": said.role, "content": said.text} for said in case.history]
         session = os.urandom(16).hex()
         values = {"vars": ms.to_data(case.vars), "messages": messages, "session": session}
 

@@ -38,7 +38,8 @@ class Endpoint:
             self._headers = parse_headers(options.headers or {}, kernel)
         with checking("body", agent, kernel):
             self._body = None if options.body is None else parse_body(options.body)
-            if not set(names_in([self._url, self._body, *self._headers.values()])) - {"session"}:
+            self.placeholders = set(names_in([self._url, self._body, *self._headers.values()]))
+            if not self.placeholders - {"session"}:
                 hint = _('Put the prompt in it, such as body: {"message": "{{prompt}}"}.')
                 raise BadOption(_("The request would be the same for every case."), hint)
         self._paths = {}

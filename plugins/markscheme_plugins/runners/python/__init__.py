@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 @attrs.frozen(kw_only=True)
 class Python:
     """Calls `target`, which is written `module:function`."""
+
+    takes_history: ClassVar[bool] = True
 
     target: str
 

@@ -1,6 +1,6 @@
 """One attempt's conversation: ask the model, run its tools, and ask again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import markscheme as ms
@@ -19,6 +19,9 @@ class Conversation:
         system = _system_text(agent)
         self._messages = [ms.Message("system", system)] if system else []
         self._turn: TurnRecord | None = None
+
+    def recall(self, history: Sequence[ms.Message]) -> None:
+        self._messages += history
 
     async def send(self, prompt: str) -> ms.Answer:
         turn = self._turn = TurnRecord(self._context.kernel)

@@ -39,6 +39,7 @@ class Session:
     """Each attempt is a fresh conversation, in which nobody is there to approve anything."""
 
     calls_model: ClassVar[bool] = True
+    takes_history: ClassVar[bool] = True
 
     tools: Sequence[str] | None = attrs.field(default=None, converter=_names)
     mcp: Sequence[str] | None = attrs.field(default=None, converter=_names)
@@ -75,6 +76,7 @@ class Session:
     ) -> AsyncIterator[Send]:
         toolbox = await self._toolbox(case, context)
         conversation = Conversation(agent, self._settings, toolbox, context)
+        conversation.recall(case.history)
         try:
             yield conversation.send
         except ms.AttemptError as error:
