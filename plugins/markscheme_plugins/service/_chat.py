@@ -1,3 +1,66 @@
+"""Released agents as models, for any OpenAI client."""
+
 from typing import Any
 
-handlers: list[Any] = []
+from litestar import Request, Response, get, post
+from litestar.datastructures import State
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from ..releases.values import OverBudget
+from . import _chat_reply as wire
+from ._chat_desk import Desk
+from ._chat_reply import ChatCompletion, ServedModel, ServedModels
+from ._chat_request import ChatBody, read_question
+
+
+@post("/chat/completions", status_code=200)
+async def complete_chat(
+    data: JSONBody[ChatBody], request: Request[Any, Any, Any], kernel: NamedDependency[ms.Kernel]
+) -> Response[ChatCompletion]:
+    """Have a released agent answer, as a real run. With `stream`, it sends server-sent events."""
+    desk: Desk = request.app.state.desk
+    question = read_question(data, await request.json())
+    if len(question.history) + 1 < len(data.messages):
+        desk.tell_of_instructions()
+    name = data.user or data.safety_identifier or None
+    async with desk.turn() as releases:  # routed only now, so a rollback covers those that waited
+        try:
+            reply = await releases.reply(
+                data.model, question.prompt, name=name, history=question.history
+            )
+        except OverBudget as error:
+            raise wire.ChatError(429, wire.NO_RETRY, error.code, error.message) from None
+    ignored = kernel.mask(question.ignored)
+    headers = wire.headers_of(reply.run, ignored)
+    if reply.failure:
+        raise wire.failure(reply, headers)
+    whole = wire.completion(reply, ignored)
+    if not data.stream:
+        return Response(whole, headers=headers)
+    with_usage = bool(data.stream_options and data.stream_options.include_usage)
+    events: Any = wire.as_events(whole, with_usage=with_usage)
+    return Response(events, headers=headers, media_type="text/event-stream")
+
+
+@get("/models")
+async def list_models(state: State) -> ServedModels:
+    """List each released agent, and each version as `AGENT@N`."""
+    served = await (await state.desk.releases()).served()
+    return ServedModels([wire.served_model(*entry) for entry in served.items()])
+
+
+@get("/models/{model:str}")
+async def read_model(model: FromPath[str], state: State) -> ServedModel:
+    """Return one of the listed models."""
+    served = await (await state.desk.releases()).served()
+    if model not in served:
+        message = _("There is no released agent or version '{name}'. /v1/models lists them.")
+        raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message.format(name=excerpt(model)))
+    return wire.served_model(model, served[model])
+
+
+handlers: list[Any] = [complete_chat, list_models, read_model]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
-from attrs.validators import gt
+from attrs.validators import ge, gt
 
 import markscheme as ms
 from markscheme.messages import _
@@ -19,6 +19,8 @@ class Settings:
     tokens_env: Mapping[str, str] = attrs.field(factory=dict)
     hosts: Sequence[str] = ()
     request_bytes: int = attrs.field(default=20_000_000, validator=gt(0))
+    chats: int = attrs.field(default=32, validator=gt(0))
+    chats_waiting: int = attrs.field(default=256, validator=ge(0))
 
     def __attrs_post_init__(self) -> None:
         if faults := list(self._faults()):
