@@ -3,7 +3,7 @@
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +29,13 @@ def add_case(
     tags: Sequence[str] = (),
     type: str | None = None,
     scope: str = "fail",
+    approve: Callable[[ms.Suite, ms.Suite], None] | None = None,
 ) -> ms.Case:
     """Append a case with its texts masked, and return it. Its `file` is the one that was changed.
 
     `type` is `near` or a scorer's name. Without it the case has the suite's own checks or, if there
-    are none, a near one. Nothing is written if the suite would have a problem.
+    are none, a near one. Nothing is written if the suite would have a problem, or if
+    `approve` raises when it is given the suite as it is and as it would be.
     """
     path = kernel.suite(suite).path
     assert path
@@ -53,6 +55,8 @@ def add_case(
             file=kernel.relative(dataset or path),
         )
         new = attrs.evolve(old, cases=[*old.cases, case])
+        if approve:
+            approve(old, new)
         if problems := kernel.check(new):
             message = _("The suite would have problems, so {file} is unchanged.")
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(file=case.file), problems)

@@ -39,8 +39,7 @@ def audit(
     _announce(plan)
     if dry_run:
         if as_json:
-            size = {"answers": plan.answers, "judge_calls": plan.judge_calls}
-            out.json({"format": 1, "suite": plan.suite.name, **size})
+            out.json(plan.as_json())
         return
     found = asyncio.run(plan.run(concurrency))
     out.json(found.as_json()) if as_json else _print(found)

@@ -8,7 +8,6 @@ import markscheme as ms
 from markscheme.messages import _, ngettext
 
 from ..authoring.cases import add_case
-from ..releases import Releases
 from ..releases.values import RealRun
 from . import _options, _releasing
 from ._terminal import err, out
@@ -54,8 +53,9 @@ def add(
     kernel: ms.Kernel = context.obj
     name, voided = kernel.suite(suite).name, list[str]()
     if from_run is not None and prompt is None:
-        run, voided = _releasing.with_releases(context, lambda r: _fetch(r, from_run, name))
-        prompt, expected = run.input, _answer(run) if expected is None else expected
+        prompt, expected, voided = _releasing.with_releases(
+            context, lambda releases: real_case(releases, from_run, name, expected)
+        )
     elif from_run is not None or prompt is None or expected is None:
         message = _("Give either --from-run ID, or --prompt with --expected.")
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
@@ -75,21 +75,3 @@ def add(
             len(voided),
         )
         err.line(message.format(names=", ".join(voided)), "yellow")
-
-
-async def _fetch(releases: Releases, id: str, suite: str) -> tuple[RealRun, list[str]]:
-    """The real run, and its agent's versions whose verdict rests on the suite as it is."""
-    run = await releases.real_run(id)
-    rows = (await releases.status(run.agent)).versions
-    valid = [r for r in rows if r.verdict and r.verdict_is_valid and r.verdict.suite == suite]
-    return run, [row.version.name for row in valid]
-
-
-def _answer(run: RealRun) -> str:
-    if not run.succeeded:
-        message = _("The real run {id} failed. Give the right answer with --expected.")
-    elif not (answer := (run.answer or "").strip()):
-        message = _("The real run {id} has no answer. Give the right one with --expected.")
-    else:
-        return answer
-    raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(id=run.id))

@@ -1,3 +1,135 @@
-from typing import Any
+"""Routes that learn from runs: comparing two, auditing a suite, and keeping an answer as a case."""
 
-handlers: list[Any] = []
+import asyncio
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import msgspec
+from litestar import Request, Response, get, post
+from msgspec import Meta
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..analysis.audit import plan_audit
+from ..analysis.browsing import Beside, side_by_side
+from ..analysis.compare import compare_runs
+from ..authoring.cases import add_case
+from ..authoring.editing import guard_suite
+from ..authoring.real_cases import real_case, result_case
+from ..releases import Releases
+from ._live import LiveRuns
+from ._names import suite_named
+from ._paging import Limit, Offset, page_of
+from ._run_events import result_json
+from ._run_lookup import find_run, indexed
+from ._run_request import Concurrency, Name
+
+Json = dict[str, Any]
+Change = Literal["broke", "fixed", "same", "added", "missing", "edited"]
+
+
+class AuditRequest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The flags of `markscheme audit`."""
+
+    cases: list[Name] = []
+    tags: list[Name] = []
+    concurrency: Concurrency | None = None
+    dry_run: bool = False
+
+
+class NewCase(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Give one of: `prompt` with `expected`, a real run's ID as `from_run`, or `run` with
+    `position`. With the last two, `expected` replaces the answer that was given."""
+
+    prompt: str | None = None
+    expected: str | None = None
+    from_run: Name | None = None
+    run: Name | None = None
+    position: Annotated[int, Meta(ge=0)] | None = None
+    id: Name | None = None
+    tags: list[Name] = []
+    type: Name | None = None
+    scope: Literal["fail", "warn", "info"] = "fail"
+
+
+@get("/compare", sync_to_thread=True)
+def compare(kernel: ms.Kernel, live: LiveRuns, before: str, after: str) -> Json:
+    """Say what changed between two runs, as `compare --json` does."""
+    return compare_runs(find_run(kernel, live, before), find_run(kernel, live, after)).as_json()
+
+
+@get("/compare/cases", sync_to_thread=True)
+def compare_cases(
+    request: Request[Any, Any, Any],
+    kernel: ms.Kernel,
+    live: LiveRuns,
+    before: str,
+    after: str,
+    change: list[Change] | None = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Response[list[Json]]:
+    """List each `case` with its `change`, and its result `before` and `after`, or null."""
+    then, now = (indexed(find_run(kernel, live, reference)) for reference in (before, after))
+
+    def show(row: Beside) -> Json:
+        return {
+            "case": row.case,
+            "change": row.change,
+            "before": None if row.before is None else result_json(then.run.results[row.before]),
+            "after": None if row.after is None else result_json(now.run.results[row.after]),
+        }
+
+    rows = [row for row in side_by_side(then, now) if not change or row.change in change]
+    return page_of(request, rows, show, offset, limit)
+
+
+@post("/evals/{name:str}/audit", status_code=200)
+async def audit(kernel: ms.Kernel, name: str, data: AuditRequest | None = None) -> Json:
+    """Find the cases that let a wrong answer through, as `audit --json` does."""
+    asked, suite = data or AuditRequest(), await asyncio.to_thread(suite_named, kernel, name)
+    plan = await plan_audit(kernel, suite, cases=asked.cases, tags=asked.tags)
+    if asked.dry_run:
+        return plan.as_json()
+    return await asyncio.to_thread((await plan.run(asked.concurrency)).as_json)
+
+
+@post("/evals/{name:str}/cases")
+async def new_case(kernel: ms.Kernel, live: LiveRuns, name: str, data: NewCase) -> Json:
+    """Add a case to a suite, as `case add --json` does."""
+    suite = await asyncio.to_thread(suite_named, kernel, name)
+    await asyncio.to_thread(guard_suite, kernel, suite)
+    prompt, expected, voided = await _texts(kernel, live, suite.name, data)
+    add = partial(add_case, id=data.id, tags=data.tags, type=data.type, scope=data.scope)
+    added = await asyncio.to_thread(
+        add, kernel, name, prompt, expected, approve=partial(_approve, kernel)
+    )
+    keys = ("id", "file", "prompt", "expected", "scope", "tags")
+    return {"suite": suite.name, **{key: getattr(added, key) for key in keys}, "voided": voided}
+
+
+async def _texts(
+    kernel: ms.Kernel, live: LiveRuns, suite: str, asked: NewCase
+) -> tuple[str, str, list[str]]:
+    match asked.prompt, asked.expected, asked.from_run, asked.run, asked.position:
+        case str(prompt), str(expected), None, None, None:
+            return prompt, expected, []
+        case None, right, str(id), None, None:
+            async with Releases(kernel) as releases:
+                return await real_case(releases, id, suite, right)
+        case None, right, None, str(id), int(position):
+            run = await asyncio.to_thread(find_run, kernel, live, id)
+            result = await asyncio.to_thread(lambda: indexed(run).at(position))
+            return *result_case(result, right), []
+    message = _("Give one of: `prompt` with `expected`, `from_run`, or `run` with `position`.")
+    raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+
+
+def _approve(kernel: ms.Kernel, before: ms.Suite, after: ms.Suite) -> None:
+    guard_suite(kernel, before, after)
+    if kernel.workspace and (file := after.cases[-1].file):  # it may be a linked dataset
+        guard_suite(kernel, ms.Suite(after.name, path=kernel.workspace / file))
+
+
+handlers = [compare, compare_cases, audit, new_case]

@@ -3,11 +3,14 @@
 import re
 from typing import Annotated
 
+import attrs
 import msgspec
 from msgspec import Meta
 
 import markscheme as ms
 from markscheme.messages import _, excerpt
+
+from ..authoring.editing import READ_ONLY, guard_run, may_name_model
 
 Name = Annotated[str, Meta(min_length=1, max_length=500)]
 Concurrency = Annotated[int, Meta(ge=1, le=256)]
@@ -31,10 +34,14 @@ class RunRequest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     resume: Name | None = None
 
 
-def options_of(kernel: ms.Kernel, asked: RunRequest, resumed: ms.Run | None) -> ms.RunOptions:
+def options_of(
+    kernel: ms.Kernel, suite: ms.Suite, asked: RunRequest, resumed: ms.Run | None
+) -> ms.RunOptions:
     if resumed and (asked.cases or asked.tags):
         message = _("A resumed run keeps its own choice of cases.")
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+    inherited = resumed.start.overrides.get("agents", ()) if resumed else ()
+    guard_run(kernel, suite, asked.agents or inherited)
     for model in [asked.model] if isinstance(asked.model, str) else asked.model or ():
         _refuse_unsafe_model(kernel, model)
     overrides = ("max_cost", "max_tokens", "budget_group", "cache_judge")
@@ -51,18 +58,13 @@ def options_of(kernel: ms.Kernel, asked: RunRequest, resumed: ms.Run | None) -> 
 
 
 def _refuse_unsafe_model(kernel: ms.Kernel, model: str) -> None:
-    """To a backend in this process a model's name is a folder or a download, so it must be one
-    that the workspace names. To a backend that calls a server, it is only text."""
-    roles = ms.to_data(kernel.config.models).values()
-    named = {name for name in roles if name}
-    if kernel.model(model) in named:
-        return
-    backend = model.partition("/")[0]
+    """Allow what the workspace names, or a plain name on a backend that it already uses."""
+    named = set(filter(None, attrs.astuple(kernel.config.models)))
     in_use = {*kernel.config.backends, *(name.partition("/")[0] for name in named)}
-    plain = _PLAIN_MODEL.fullmatch(model)
-    if not (plain and backend in in_use and hasattr(kernel.backend(backend), "base_url")):
+    plain = _PLAIN_MODEL.fullmatch(model) and model.partition("/")[0] in in_use
+    if kernel.model(model) not in named and not (plain and may_name_model(kernel, model)):
         message = _(
             "The model '{name}' can't be chosen through the API. Choose one under [models] in "
             "markscheme.toml, or one on a server that is configured there."
         )
-        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(name=excerpt(model)))
+        raise ms.MarkschemeError(READ_ONLY, message.format(name=excerpt(model)))

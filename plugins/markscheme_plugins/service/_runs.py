@@ -38,7 +38,7 @@ async def start_run(
     def read(asked: RunRequest) -> tuple[ms.Suite, ms.RunOptions]:
         suite = suite_named(kernel, name)
         resumed = find_run(kernel, live, asked.resume) if asked.resume else None
-        return suite, options_of(kernel, asked, resumed)
+        return suite, options_of(kernel, suite, asked, resumed)
 
     run = await live.start(*await asyncio.to_thread(read, data or RunRequest()))
     return run.as_json(results=False)

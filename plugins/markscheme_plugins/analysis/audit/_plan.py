@@ -38,6 +38,11 @@ class AuditPlan:
         """How many answers will be scored, right and wrong."""
         return len(self._probes)
 
+    def as_json(self) -> dict[str, object]:
+        """Return the plan as `audit --dry-run --json` prints it."""
+        size = {"answers": self.answers, "judge_calls": self.judge_calls}
+        return {"format": 1, "suite": self.suite.name, **size}
+
     async def run(self, concurrency: int | None = None) -> Audit:
         """Score the answers. Cancelling stops it, and nothing is recorded either way."""
         trials, end = await score(self._kernel, self.suite, self._probes, concurrency)

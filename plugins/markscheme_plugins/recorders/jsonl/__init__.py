@@ -4,10 +4,10 @@ from typing import Any
 
 import markscheme as ms
 
-from ._format import from_line, to_line
+from ._format import to_line
 from ._write import LogFile, LogFolder
 
-__all__ = ["LogFile", "from_line", "to_line"]
+__all__ = ["LogFile", "to_line"]
 
 
 @ms.hookimpl
