@@ -55,7 +55,8 @@ def serve_process(workspace, home=None, *, token=TOKEN, env=None, arguments=("--
     ):
         running = Service("", token, None, process=process, log=log)
         try:
-            assert (line := process.stdout.readline()), running.errors()
+            line = process.stdout.readline()
+            assert line, running.errors()
             running.url = line.split()[-1]
             running.token = token or process.stdout.readline().split()[-1]
             with _client(running.url, running.token) as running.client:

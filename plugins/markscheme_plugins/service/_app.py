@@ -30,6 +30,7 @@ from ._errors import API, CHAT, error_reply
 from ._json import StrictRequest, encode_reply
 from ._live import LiveRuns
 from ._perimeter import Perimeter, add_safe_headers
+from ._promotions import Promotions
 from ._settings import Settings
 from ._tokens import Tokens
 
@@ -89,6 +90,8 @@ def _add_plugins_routes(app: Litestar, kernel: ms.Kernel) -> None:
 async def _hold_runs(app: Litestar) -> AsyncIterator[None]:
     async with AsyncExitStack() as app.state.held:
         app.state.live = await app.state.held.enter_async_context(LiveRuns(app.state.kernel))
+        promotions = Promotions(app.state.kernel, app.state.live)
+        app.state.promotions = await app.state.held.enter_async_context(promotions)
         yield
 
 

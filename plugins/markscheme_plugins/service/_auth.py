@@ -27,5 +27,5 @@ def caller(connection: Connection) -> str:
 
 
 async def require_token(connection: Connection, handler: object) -> None:
-    """A guard, which Litestar calls before it reads a body."""
+    """A guard. It holds even for a spelling of a path that only the router takes for the API's."""
     caller(connection)

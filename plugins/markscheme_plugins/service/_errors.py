@@ -8,20 +8,23 @@ from typing import Any
 import attrs
 from litestar import MediaType, Request, Response
 from litestar.exceptions import HTTPException, ValidationException
+from litestar.types import Scope
+from litestar.utils import normalize_path
 
 import markscheme as ms
 from markscheme.messages import _
 
-from . import _chat
-from ._auth import UNAUTHORIZED, caller
-from ._json import encode
+from ._auth import UNAUTHORIZED
+from ._chat_reply import ChatError, reshape_error
+from ._json import encode, unusable
 from ._settings import Settings
 
 API, CHAT = "/api/v1", "/v1"
+FORBIDDEN = "FORBIDDEN"
 
 _STATUSES = {
     UNAUTHORIZED: 401,
-    "FORBIDDEN": 403,
+    FORBIDDEN: 403,
     "READ_ONLY": 403,
     ms.EVAL_NOT_FOUND: 404,
     "NOT_FOUND": 404,
@@ -44,6 +47,8 @@ def error_reply(request: AnyRequest, raised: Exception) -> Response[bytes]:
     error = _as_error(request, raised)
     status = _STATUSES.get(error.code, 422 if error.problems else 400)
     headers = {"www-authenticate": "Bearer"} if status == 401 else {}
+    if isinstance(error, ChatError):
+        status, headers = error.http_status, dict(error.http_headers)
     if isinstance(raised, HTTPException):
         headers |= raised.headers or {}
         if error.code == ms.INVALID_ARGUMENT and raised.status_code > 400:
@@ -58,8 +63,8 @@ def error_reply(request: AnyRequest, raised: Exception) -> Response[bytes]:
     }
     if admission := getattr(error, "admission", None):
         body["admission"] = kernel.mask(admission.as_json())
-    if _is_under(request, CHAT) and (reshape := getattr(_chat, "reshape_error", None)):
-        status, body = reshape(status, body)
+    if is_under(request.scope, CHAT):
+        status, body = reshape_error(status, body)
     return Response(encode(body), status_code=status, headers=headers, media_type=MediaType.JSON)
 
 
@@ -69,13 +74,12 @@ def _as_error(request: AnyRequest, raised: Exception) -> ms.MarkschemeError:
         raised = raised.exceptions[0]
     if isinstance(raised, ms.MarkschemeError):
         return raised
+    if isinstance(raised, HTTPException) and raised.detail == "client disconnected prematurely":
+        return ms.MarkschemeError(
+            ms.INVALID_ARGUMENT, raised.detail
+        )  # no fault, and nobody to tell
     if not isinstance(raised, HTTPException) or raised.status_code >= 500:
         return _internal(request, raised)
-    if _is_under(request, API) or _is_under(request, CHAT):
-        try:
-            caller(request)  # no guard has run where no route was found
-        except ms.MarkschemeError as refusal:
-            return refusal
     match raised.status_code:
         case 404:
             message = _("There is no such route. /schema/openapi.json lists them.")
@@ -88,8 +92,7 @@ def _as_error(request: AnyRequest, raised: Exception) -> ms.MarkschemeError:
             most = Settings.of(request.app.state.kernel).request_bytes
             return ms.MarkschemeError("TOO_LARGE", message.format(most=most))
     if isinstance(raised, ValidationException) and isinstance(raised.extra, list):
-        problems = [ms.Problem(found["message"], field=found.get("key")) for found in raised.extra]
-        return ms.MarkschemeError(ms.INVALID_ARGUMENT, _("The request can't be used."), problems)
+        return unusable([ms.Problem(one["message"], field=one.get("key")) for one in raised.extra])
     return ms.MarkschemeError(ms.INVALID_ARGUMENT, raised.detail)
 
 
@@ -113,6 +116,6 @@ def _shown(kernel: ms.Kernel, value: Any) -> Any:
     return text.replace(f"{kernel.workspace}{os.sep}", "") if kernel.workspace else text
 
 
-def _is_under(request: AnyRequest, prefix: str) -> bool:
-    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+def is_under(scope: Scope, prefix: str) -> bool:
+    path = normalize_path(scope["path"].removeprefix(scope.get("root_path", "")))
     return f"{path}/".startswith(f"{prefix}/")

@@ -12,10 +12,22 @@ import markscheme as ms
 from markscheme.messages import _
 
 
-class BoundedRequest(Request[Any, Any, Any]):
-    """Refuses a body that isn't JSON, or that would exhaust the stack of whatever walks it."""
+class StrictRequest(Request[Any, Any, Any]):
+    """Refuses a body that isn't JSON, is too deep to walk, or has a value of the wrong type."""
 
     async def json(self) -> Any:
+        data = await self._bounded_json()
+        if declared := self.route_handler.parsed_data_field:
+            # Litestar converts a body as loosely as a query, where "3" is 3 and "null" is None.
+            decode = self.route_handler.default_deserializer
+            try:
+                msgspec.convert(data, declared.annotation, str_keys=True, dec_hook=decode)
+            except msgspec.ValidationError as error:
+                message, _at, place = str(error).partition(" - at `$")
+                raise unusable([ms.Problem(message, field=place.strip(".`") or None)]) from None
+        return data
+
+    async def _bounded_json(self) -> Any:
         most = self.app.state.kernel.config.limits.nesting
         try:
             data = await super().json()
@@ -29,6 +41,10 @@ class BoundedRequest(Request[Any, Any, Any]):
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message) from None
         message = _("The body is nested more than {most} levels deep.").format(most=most)
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+
+
+def unusable(problems: list[ms.Problem]) -> ms.MarkschemeError:
+    return ms.MarkschemeError(ms.INVALID_ARGUMENT, _("The request can't be used."), problems)
 
 
 def encode(data: Any) -> bytes:

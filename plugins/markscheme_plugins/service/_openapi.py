@@ -4,13 +4,15 @@ from importlib.metadata import version
 from typing import Any
 
 import attrs
-from litestar import Request
+from litestar import Request, Router
+from litestar.exceptions import NotFoundException
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 
 import markscheme as ms
 
+from ._auth import Connection
 from ._errors import API
 
 BEARER: dict[str, list[str]] = {"bearer": []}
@@ -44,10 +46,18 @@ def config() -> OpenAPIConfig:
         title="markscheme",
         version=version("markscheme"),
         use_handler_docstrings=True,
-        path="/schema",
+        openapi_router=Router(
+            "/schema", route_handlers=[], guards=[_only_the_schema], include_in_schema=False
+        ),
         render_plugins=[_Described()],  # Litestar's pages load their scripts from elsewhere
         components=Components(security_schemes={"bearer": SecurityScheme("http", scheme="bearer")}),
     )
+
+
+async def _only_the_schema(connection: Connection, handler: object) -> None:
+    """Litestar would answer for the rest of /schema with a page of its own."""
+    if not connection.scope["path"].endswith("/openapi.json"):
+        raise NotFoundException
 
 
 class _Described(JsonRenderPlugin):

@@ -1,4 +1,4 @@
-"""What every request and reply passes, whatever its route: Host, Origin and safe headers."""
+"""What every request and reply passes, whatever its route: Host, Origin, token, headers."""
 
 import ipaddress
 from collections.abc import Iterable
@@ -6,13 +6,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from litestar import Request
-from litestar.datastructures import Headers, MutableScopeHeaders
+from litestar.datastructures import MutableScopeHeaders
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 import markscheme as ms
 from markscheme.messages import _
 
-from ._errors import error_reply
+from ._auth import Connection, caller
+from ._errors import API, CHAT, FORBIDDEN, error_reply, is_under
 
 # A route that needs another value, as a page does, sets its own.
 _HEADERS = {
@@ -25,35 +26,48 @@ _HEADERS = {
 }
 
 
-def check_source(app: ASGIApp, hosts: Iterable[str], bound: str) -> ASGIApp:
-    """Refuse what another site makes a browser send. `hosts` are the names behind a proxy."""
-    proxied = {host.lower() for host in hosts}
-    known = {"localhost", bound.lower(), *proxied}
+class Perimeter:
+    """Wraps the router, since Litestar's own middleware runs only once a route has been found.
 
-    def refusal(host: str, origin: str | None) -> str | None:
+    `proxied` are the service's names behind a proxy, and `bound` is the one that it listens at.
+    """
+
+    def __init__(self, app: ASGIApp, proxied: Iterable[str], bound: str) -> None:
+        self._app = app
+        self._proxied = {host.lower() for host in proxied}
+        self._known = {"localhost", bound.lower(), *self._proxied}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        connection = Connection(scope)
+        try:
+            self._check(
+                connection.headers.get("host", "").lower(), connection.headers.get("origin")
+            )
+            if is_under(scope, API) or is_under(scope, CHAT):
+                caller(connection)
+        except ms.MarkschemeError as refusal:
+            if scope["type"] == "http":  # a WebSocket that is never accepted is refused
+                request = Request[Any, Any, Any](scope, receive, send)
+                reply = error_reply(request, refusal).to_asgi_response(None, request)
+                await reply(scope, receive, send)
+            return
+        await self._app(scope, receive, send)
+
+    def _check(self, host: str, origin: str | None) -> None:
+        """Refuse what another site makes a browser send."""
         # Rebinding needs a name that its owner can point here, so a bare address is safe.
-        if (name := _name_in(f"//{host}")) not in known and not _is_address(name):
-            return _(
+        if (name := _name_in(f"//{host}")) not in self._known and not _is_address(name):
+            message = _(
                 "The service doesn't answer to the host '{host}'. "
                 "If that name is yours, add it to hosts under [service]."
-            ).format(host=name or host)
-        if (
-            origin in (None, f"http://{host}", f"https://{host}")
-            or _name_in(origin or "") in proxied
-        ):
-            return None
-        return _("A page from '{origin}' may not call the service.").format(origin=origin)
-
-    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers.from_scope(scope)
-        if not (reason := refusal(headers.get("host", "").lower(), headers.get("origin"))):
-            await app(scope, receive, send)
-        elif scope["type"] == "http":  # a WebSocket that is never accepted is refused
-            request = Request[Any, Any, Any](scope, receive, send)
-            reply = error_reply(request, ms.MarkschemeError("FORBIDDEN", reason))
-            await reply.to_asgi_response(None, request)(scope, receive, send)
-
-    return checked
+            )
+            raise ms.MarkschemeError(FORBIDDEN, message.format(host=name or host))
+        if origin is None or origin in (f"http://{host}", f"https://{host}"):
+            return
+        # A proxy may rewrite Host. Another port of the same name is another site, though.
+        if origin not in {f"{way}://{name}" for way in ("http", "https") for name in self._proxied}:
+            message = _("A page from '{origin}' may not call the service.")
+            raise ms.MarkschemeError(FORBIDDEN, message.format(origin=origin))
 
 
 async def add_safe_headers(message: Message, scope: Scope) -> None:

@@ -17,8 +17,10 @@ from markscheme.messages import _
 
 from ._app import build_app, stop_runs
 from ._tokens import Tokens
+from ._watch import Watch
 
-_GRACE_SECONDS = 1.0
+_GRACE_SECONDS = 1
+_TICKS_A_SECOND = 10
 
 
 def run_server(
@@ -56,10 +58,11 @@ class _Server(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
-            timeout_graceful_shutdown=2 * int(_GRACE_SECONDS),
+            timeout_graceful_shutdown=2 * _GRACE_SECONDS,
         )
         super().__init__(config)
         self._app, self._on_ready, self._stop = app, on_ready, stop
+        self._watch = Watch(app.state.kernel)
 
     def capture_signals(self) -> Any:
         """A caller that gives `stop` handles the signals itself."""
@@ -70,6 +73,8 @@ class _Server(uvicorn.Server):
         self._on_ready()
 
     async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_A_SECOND == 0:
+            self._watch.tell_of_changes()
         return await super().on_tick(counter) or bool(self._stop and self._stop.is_set())
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

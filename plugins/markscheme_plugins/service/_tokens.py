@@ -14,8 +14,7 @@ from ._settings import Settings
 
 DEFAULT_NAME = "api"
 _VARIABLE = "MARKSCHEME_TOKEN"
-# What a header can carry, and long enough for the secrets filter to tell it from a word.
-_USABLE = re.compile("[!-~]{8,}")
+_SHORTEST_MASKED = 8  # anything shorter may be a word
 
 
 class Tokens:
@@ -25,15 +24,18 @@ class Tokens:
         self.made = made
         self._names: dict[bytes, str] = {}
         for name, token in named.items():
-            if not _USABLE.fullmatch(token):
-                message = _("The token '{name}' must be 8 or more ASCII characters, with no space.")
+            if not re.fullmatch("[!-~]+", token):
+                message = _("The token '{name}' must be ASCII text with no space, to fit a header.")
                 raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(name=name))
             if (other := self._names.setdefault(_digest(token), name)) != name:
                 message = _("'{name}' and '{other}' have the same token. Give each its own.")
                 text = message.format(name=name, other=other)
                 raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text)
+            if len(token) < _SHORTEST_MASKED:
+                message = _("The token '{name}' is short enough to guess, and is not masked.")
+                kernel.notify(message.format(name=name))
         if add_values := getattr(kernel.offers("filters").get("secrets"), "add_values", None):
-            add_values(*named.values())
+            add_values(*(token for token in named.values() if len(token) >= _SHORTEST_MASKED))
 
     @classmethod
     def of(
