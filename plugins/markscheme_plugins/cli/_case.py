@@ -8,7 +8,7 @@ import markscheme as ms
 from markscheme.messages import _, ngettext
 
 from ..authoring.cases import add_case
-from ..releases.values import RealRun
+from ..authoring.real_cases import real_case
 from . import _options, _releasing
 from ._terminal import err, out
 
