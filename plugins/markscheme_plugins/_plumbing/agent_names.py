@@ -3,8 +3,17 @@
 import re
 
 import markscheme as ms
+from markscheme.messages import _
 
 REFERENCE = re.compile(r"(.+)@(current|[0-9]{1,9})")
+
+
+def split_reference(reference: str) -> tuple[str, int | str]:
+    """Return the agent of `AGENT@N` or `AGENT@current`, with the number or `current`."""
+    if not (parts := REFERENCE.fullmatch(reference)):
+        message = _("'{name}' is not a version. Write AGENT@N or AGENT@current.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(name=reference))
+    return parts[1], parts[2] if parts[2] == "current" else int(parts[2])
 
 
 def own_name(kernel: ms.Kernel, reference: str) -> str:
@@ -14,3 +23,8 @@ def own_name(kernel: ms.Kernel, reference: str) -> str:
         return kernel.agent(name).name
     except ms.MarkschemeError:
         return name
+
+
+def checked_by(kernel: ms.Kernel, suite: ms.Suite) -> set[str]:
+    """Return the own names of a suite's agents. One that names none checks the active agent."""
+    return {own_name(kernel, named) for named in suite.agents or [kernel.config.agent]}

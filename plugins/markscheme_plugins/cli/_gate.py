@@ -7,7 +7,6 @@ import typer
 import markscheme as ms
 from markscheme.messages import _
 
-from ..releases.values import Version
 from . import _options, _releasing
 from ._printer import RunPrinter
 from ._releasing import print_admission, print_change, with_releases
@@ -24,6 +23,7 @@ def set_(
     suite: Annotated[str, typer.Option("--suite", metavar="SUITE", help=_("The suite to pass."))],
     optional: Annotated[bool, typer.Option("--optional", help=_("Only warn."))] = False,
     actor: _releasing.Actor = None,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Put a suite in front of an agent's releases."""
@@ -34,7 +34,12 @@ def set_(
 
 
 @gate.command()
-def show(context: typer.Context, agent: _releasing.Agent, as_json: _options.Json = False) -> None:
+def show(
+    context: typer.Context,
+    agent: _releasing.Agent,
+    remote: _options.Remote = None,
+    as_json: _options.Json = False,
+) -> None:
     """Show an agent's gate."""
     state = with_releases(context, lambda releases: releases.state(agent))
     if as_json:
@@ -55,6 +60,7 @@ def remove(
     context: typer.Context,
     agent: _releasing.Agent,
     actor: _releasing.Actor = None,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Remove an agent's gate."""
@@ -63,7 +69,10 @@ def remove(
 
 @gate.command()
 def check(
-    context: typer.Context, reference: _releasing.Reference, as_json: _options.Json = False
+    context: typer.Context,
+    reference: _releasing.Reference,
+    remote: _options.Remote = None,
+    as_json: _options.Json = False,
 ) -> None:
     """Exit 0 if the gate would admit a version, and 1 if not. Nothing changes."""
     found = with_releases(context, lambda releases: releases.check(reference))
@@ -87,37 +96,50 @@ def promote(
     concurrency: _options.Concurrency = None,
     actor: _releasing.Actor = None,
     quiet: _options.Quiet = False,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Make a version current, first running the gate's suite if it must."""
-    kernel: ms.Kernel = context.obj
-    runs: list[ms.Run] = []
-
-    async def evaluate(suite: str, version: Version) -> ms.Run:
-        printer = RunPrinter(quiet=quiet)
-        with stop_on_signal() as stop:
-            run = await kernel.arun(
-                suite,
-                agents=[version.name],
-                concurrency=concurrency,
-                recorders=[] if as_json else [printer],
-                stop=stop,
+    watcher = _Watcher(quiet=quiet, silent=as_json)
+    with stop_on_signal() as stop:
+        try:
+            change = with_releases(
+                context,
+                lambda releases: releases.promote(
+                    reference,
+                    without_baseline=without_baseline,
+                    concurrency=concurrency,
+                    recorders=[] if as_json else [watcher],
+                    stop=stop,
+                    on_run=watcher.ended,
+                ),
+                actor,
             )
-        if not as_json:
-            printer.summary(run)
-            out.line()
-        if stop.is_set():
-            raise typer.Exit(INTERRUPTED)
-        runs.append(run)
-        return run
-
-    change = with_releases(
-        context,
-        lambda r: r.promote(reference, without_baseline=without_baseline, evaluate=evaluate),
-        actor,
-    )
+        except ms.MarkschemeError as error:
+            if stop.is_set() and error.code == "STOPPED":
+                raise typer.Exit(INTERRUPTED) from None
+            raise
     _warn_if_ungated(change.after.agent, change.after.gate)
-    print_change(change, as_json, runs=[run.as_json(results=False) for run in runs])
+    print_change(change, as_json, runs=[run.as_json(results=False) for run in watcher.runs])
+
+
+class _Watcher:
+    """Prints each of a promotion's runs as `eval` would, and keeps them."""
+
+    def __init__(self, *, quiet: bool, silent: bool) -> None:
+        self._quiet, self._silent = quiet, silent
+        self._printer = RunPrinter(quiet=quiet)
+        self.runs: list[ms.Run] = []
+
+    async def record(self, event: ms.Event) -> None:
+        await self._printer.record(event)
+
+    def ended(self, run: ms.Run) -> None:
+        self.runs.append(run)
+        if not self._silent:
+            self._printer.summary(run)
+            out.line()
+        self._printer = RunPrinter(quiet=self._quiet)
 
 
 def _warn_if_ungated(agent: str, found: object) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 import attrs
 import typer
@@ -14,9 +14,13 @@ from markscheme.messages import _
 from .._plumbing.figures import money
 from ..releases import Releases
 from ..releases.values import Admission, Change, VersionStatus
-from ._terminal import err, out, refuse
+from ._terminal import err, notice, out, refuse
+
+if TYPE_CHECKING:
+    from ..remote import RemoteReleases
 
 T = TypeVar("T")
+AnyReleases: TypeAlias = "Releases | RemoteReleases"
 
 Agent = Annotated[str, typer.Argument(metavar="AGENT", help=_("The agent's name."))]
 Reference = Annotated[str, typer.Argument(metavar="AGENT@N", help=_("A version, or @current."))]
@@ -33,10 +37,12 @@ def group(help_: str) -> typer.Typer:
 
 
 def with_releases(
-    context: typer.Context, work: Callable[[Releases], Awaitable[T]], actor: str | None = None
+    context: typer.Context, work: Callable[[AnyReleases], Awaitable[T]], actor: str | None = None
 ) -> T:
+    """Do the work on the workspace's releases or, if the command got --remote, on a service's."""
+
     async def opened() -> T:
-        async with Releases(context.obj, actor=actor) as releases:
+        async with _releases(context, actor) as releases:
             return await work(releases)
 
     try:
@@ -49,6 +55,17 @@ def with_releases(
         for line in found.comparison.lines() if found.comparison else ():
             err.line(line)
         raise typer.Exit(1) from None
+
+
+def _releases(context: typer.Context, actor: str | None) -> AnyReleases:
+    if (url := context.params.get("remote")) is None:
+        return Releases(context.obj, actor=actor)
+    if actor is not None:
+        message = _("--actor can't be used with --remote: the history names the token's owner.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+    from ..remote import Remote
+
+    return Remote(url).releases(on_notice=notice)
 
 
 def print_change(change: Change, as_json: bool, **more: Any) -> None:

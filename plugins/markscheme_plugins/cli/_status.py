@@ -9,7 +9,6 @@ import typer
 from markscheme.messages import _, excerpt
 
 from .._plumbing.figures import money
-from ..releases import Releases
 from ..releases.values import RealRun, State, Status, VersionStatus
 from . import _options, _releasing
 from ._releasing import local_time, state_in_words, verdict_in_words, what_changed, with_releases
@@ -24,11 +23,12 @@ def status(
         int,
         typer.Option("--limit", metavar="N", min=1, max=10**9, help=_("With --runs: how many.")),
     ] = 20,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Show what is released, and how each version is doing."""
 
-    async def read(releases: Releases) -> tuple[Status, list[RealRun]]:
+    async def read(releases: _releasing.AnyReleases) -> tuple[Status, list[RealRun]]:
         return await releases.status(agent), await releases.real_runs(agent, limit) if runs else []
 
     found, real_runs = with_releases(context, read)
@@ -47,7 +47,10 @@ def status(
 
 
 def history(
-    context: typer.Context, agent: _releasing.Agent, as_json: _options.Json = False
+    context: typer.Context,
+    agent: _releasing.Agent,
+    remote: _options.Remote = None,
+    as_json: _options.Json = False,
 ) -> None:
     """List every change to an agent's releases, and every refusal."""
     entries = with_releases(context, lambda releases: releases.history(agent))

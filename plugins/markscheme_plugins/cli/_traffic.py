@@ -28,6 +28,7 @@ def traffic(
         ),
     ] = None,
     actor: _releasing.Actor = None,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Split real work among versions."""
@@ -46,6 +47,7 @@ def route(
     context: typer.Context,
     agent: _releasing.Agent,
     names: Annotated[list[str], typer.Argument(metavar="NAME", help=_("Such as a user's ID."))],
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Print the version that each name is routed to, one a line."""
@@ -60,6 +62,7 @@ def rollback(
     context: typer.Context,
     agent: _releasing.Agent,
     actor: _releasing.Actor = None,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Drop the split or, with none, return to the version that was current before."""
@@ -74,6 +77,7 @@ def ask(
         str | None,
         typer.Option("--name", metavar="NAME", help=_("Picks the version. Random by default.")),
     ] = None,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Have a released agent answer a prompt, as a real run."""

@@ -24,6 +24,7 @@ def add(
         typer.Option("--revision", metavar="TEXT", help=_("An HTTP agent's, to spare asking it.")),
     ] = None,
     actor: _releasing.Actor = None,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Freeze an agent as the next version."""
@@ -43,12 +44,17 @@ def add(
 
 
 @version.command("list")
-def list_(context: typer.Context, agent: _releasing.Agent, as_json: _options.Json = False) -> None:
+def list_(
+    context: typer.Context,
+    agent: _releasing.Agent,
+    remote: _options.Remote = None,
+    as_json: _options.Json = False,
+) -> None:
     """List an agent's versions."""
     status = with_releases(context, lambda releases: releases.status(agent))
     current = status.state.current
     if as_json:
-        out.json([{**v.as_json(), "current": v.version.number == current} for v in status.versions])
+        out.json(status.versions_as_json())
     elif not status.versions:
         out.line(_("No versions yet."))
     else:
@@ -69,7 +75,10 @@ def list_(context: typer.Context, agent: _releasing.Agent, as_json: _options.Jso
 
 @version.command()
 def show(
-    context: typer.Context, reference: _releasing.Reference, as_json: _options.Json = False
+    context: typer.Context,
+    reference: _releasing.Reference,
+    remote: _options.Remote = None,
+    as_json: _options.Json = False,
 ) -> None:
     """Show what a version froze."""
     found = context.obj.mask(with_releases(context, lambda releases: releases.version(reference)))
@@ -96,6 +105,7 @@ def diff(
         str | None,
         typer.Argument(metavar="AGENT@M", help=_("Without it, the agent's files as they are now.")),
     ] = None,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Show what changed between two versions."""
@@ -111,6 +121,7 @@ def use(
     context: typer.Context,
     reference: _releasing.Reference,
     actor: _releasing.Actor = None,
+    remote: _options.Remote = None,
     as_json: _options.Json = False,
 ) -> None:
     """Make a version current, if the gate admits it."""

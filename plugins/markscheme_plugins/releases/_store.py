@@ -11,7 +11,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, suggest
 
-from .._plumbing.agent_names import REFERENCE
+from .._plumbing.agent_names import split_reference
 from ._database import Database, open_database
 from .values import HistoryEntry, Pin, RealRun, State, Verdict, Version
 
@@ -36,11 +36,8 @@ class Store:
 
     async def find(self, reference: str) -> Version:
         """Return the version that `AGENT@N` or `AGENT@current` names."""
-        if not (parts := REFERENCE.fullmatch(reference)):
-            message = _("'{name}' is not a version. Write AGENT@N or AGENT@current.")
-            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(name=reference))
-        agent, which = parts.groups()
-        number = (await self.state(agent)).current if which == "current" else int(which)
+        agent, which = split_reference(reference)
+        number = (await self.state(agent)).current if which == "current" else which
         query = "SELECT * FROM versions WHERE agent = ? AND number = ?"
         if rows := await self._run(query, agent, number):
             return _version(rows[0])

@@ -4,6 +4,7 @@ from typing import Any
 
 import markscheme as ms
 
+from .._plumbing.comparison import Comparison
 from ._releases import Releases
 
 __all__ = ["against_current"]
@@ -14,7 +15,10 @@ async def against_current(kernel: ms.Kernel, run: ms.Run) -> list[dict[str, Any]
     if "versions" not in kernel.offers("agents"):
         return []
     async with Releases(kernel) as releases:
-        compared = await releases.against_current(run)
+        return as_json(await releases.against_current(run))
+
+
+def as_json(compared: list[tuple[str, str, Comparison]]) -> list[dict[str, Any]]:
     return [
         {"version": name, "current": now, "comparison": found.as_json(), "lines": [*found.lines()]}
         for name, now, found in compared

@@ -279,6 +279,10 @@ class Status:
     state: State
     versions: Sequence[VersionStatus]
 
+    def versions_as_json(self) -> list[dict[str, Any]]:
+        current = self.state.current
+        return [{**v.as_json(), "current": v.version.number == current} for v in self.versions]
+
     def as_json(self) -> dict[str, Any]:
         versions = [version.as_json() for version in self.versions]
         return {"agent": self.state.agent, **self.state.as_json(), "versions": versions}

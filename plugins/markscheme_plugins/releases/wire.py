@@ -13,6 +13,8 @@ from .values import Admission, Change
 __all__: list[str] = []  # for the service and its client alone
 
 FORMAT = 1
+# In one request.
+MOST_NAMES = MOST_REAL_RUNS = 1000
 
 
 def pack(value: Any) -> dict[str, Any]:

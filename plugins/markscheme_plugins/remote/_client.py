@@ -1,19 +1,24 @@
 """A service's workspace, used as a kernel is."""
 
+import logging
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing
 from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import markscheme as ms
 from markscheme.messages import _
 
+from ..analysis.dry_run import DryRun
 from ._blocking import wait_for
 from ._connection import Connection, path_of, problem_of
 from ._events import events_of
 from ._results import Results, Spool
 from ._run import RemoteRun
 from ._wire import event_of, request_of
+
+if TYPE_CHECKING:
+    from ._releases import RemoteReleases
 
 _PAGE = 50
 
@@ -48,6 +53,12 @@ class Remote:
         async with aclosing(RemoteRun(self._connection, _name(suite), options).events()) as events:
             async for event in events:
                 yield event
+
+    def dry_run(self, suite: str, **options: Unpack[ms.RunOptions]) -> DryRun:
+        """Count what `run` would do with these options, or raise why it couldn't."""
+        reply = self._ask("POST", path_of("evals", _name(suite), "dry-run"), request_of(options))
+        with self._connection.reading():
+            return DryRun(**{key: reply[key] for key in ("suite", "attempts", "calls_by_model")})
 
     def choose(
         self,
@@ -116,6 +127,13 @@ class Remote:
         Each item has the `version`, the `current` one, the `comparison` as JSON, and its `lines`.
         """
         return self._list(path_of("runs", run.id, "against-current"))
+
+    def releases(self, *, on_notice: Callable[[str], None] | None = None) -> "RemoteReleases":
+        """Return the service's releases, to be used in `async with` as `Releases` is."""
+        from ._releases import RemoteReleases
+
+        tell = on_notice or logging.getLogger("markscheme").warning
+        return RemoteReleases(self._connection, self.find_run, tell)
 
     def _ask(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
         return wait_for(self._connection.request(method, path, body, params))

@@ -1,6 +1,5 @@
 """What `eval` and `list` work out from the workspace, for a client that doesn't have it."""
 
-import asyncio
 from typing import Any
 
 import attrs
@@ -8,10 +7,11 @@ from litestar import get, post
 
 import markscheme as ms
 
+from ..analysis.dry_run import dry_run
 from ..analysis.overview import uncovered_agents
 from ..analysis.selection import choose
-from ..releases.reporting import against_current
 from ._names import run_named, suite_named
+from ._run_request import RunRequest, options_of
 
 
 @attrs.frozen
@@ -28,7 +28,8 @@ class Selection:
 @post("/selection", status_code=200, sync_to_thread=True)
 def select(kernel: ms.Kernel, data: Selection) -> dict[str, Any]:
     """Say which suites `eval` would run, each with its warnings and options. Nothing is run."""
-    for name in set(data.suites) - set(kernel.suite_names()):
+    names = set(kernel.suite_names())
+    for name in (name for name in data.suites if name not in names):
         suite_named(kernel, name)  # refuses it
     resume = None if data.resume is None else run_named(kernel, data.resume)
     options: ms.RunOptions = {"cases": data.cases, "tags": data.tags, "resume": resume}
@@ -45,17 +46,18 @@ def select(kernel: ms.Kernel, data: Selection) -> dict[str, Any]:
     return {"suites": suites, "notices": kernel.mask(notices)}
 
 
+@post("/evals/{name:str}/dry-run", status_code=200, sync_to_thread=True)
+def count_calls(kernel: ms.Kernel, name: str, data: RunRequest | None = None) -> dict[str, Any]:
+    """Count a run's attempts and model calls, and make none, as `eval --dry-run` does."""
+    suite, asked = suite_named(kernel, name), data or RunRequest()
+    resumed = run_named(kernel, asked.resume) if asked.resume else None
+    return dry_run(kernel, suite, **options_of(kernel, asked, resumed)).as_json()
+
+
 @get("/uncovered", sync_to_thread=True)
 def uncovered(kernel: ms.Kernel) -> list[str]:
     """Name the agents that have a file, and that no suite checks."""
     return uncovered_agents(kernel)
 
 
-@get("/runs/{reference:str}/against-current", sync_to_thread=True)
-def compare_with_current(kernel: ms.Kernel, reference: str) -> list[dict[str, Any]]:
-    """Compare each version in a run with its agent's current one."""
-    # On this thread's own loop, because a comparison reads both runs' logs.
-    return asyncio.run(against_current(kernel, run_named(kernel, reference)))
-
-
-handlers = [select, uncovered, compare_with_current]
+handlers = [select, count_calls, uncovered]

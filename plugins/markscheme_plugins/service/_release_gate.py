@@ -1,0 +1,125 @@
+"""Routes for an agent's gate, and for promoting a version through it."""
+
+import asyncio
+import contextlib
+from typing import Annotated, Literal
+
+import msgspec
+from litestar import Response, delete, get, post, put
+from litestar.openapi import ResponseSpec
+from litestar.params import Parameter
+
+from ..releases.values import Change
+from ._names import suite_named
+from ._promotions import Promotion, Promotions
+from ._release_replies import Call, Object
+
+# Short enough for a proxy not to give up on the request.
+_LONGEST_WAIT_SECONDS = 20
+
+
+class NewGate(msgspec.Struct, forbid_unknown_fields=True):
+    suite: str
+    required: bool = True
+
+
+class NewPromotion(msgspec.Struct, forbid_unknown_fields=True):
+    version: int | Literal["current"]
+    without_baseline: bool = False
+    concurrency: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
+    wait: bool = True
+
+
+@get("/agents/{name:str}/gate")
+async def show_gate(name: str, call: Call) -> Response[Object]:
+    """Show the gate, which is null if there is none."""
+    return await call.reply(
+        lambda releases: releases.state(name),
+        lambda state: {"agent": state.agent, "gate": state.as_json()["gate"]},
+    )
+
+
+@put("/agents/{name:str}/gate")
+async def set_gate(name: str, data: NewGate, call: Call) -> Response[Object]:
+    """Put a suite in front of the agent's releases. One that isn't `required` only warns."""
+    await asyncio.to_thread(suite_named, call.kernel, data.suite)
+    return await call.reply(lambda r: r.set_gate(name, data.suite, required=data.required))
+
+
+@delete("/agents/{name:str}/gate", status_code=200)
+async def remove_gate(name: str, call: Call) -> Response[Object]:
+    """Remove the gate."""
+    return await call.reply(lambda releases: releases.remove_gate(name))
+
+
+@get("/agents/{name:str}/versions/{version:str}/check")
+async def check_gate(name: str, version: str, call: Call) -> Response[Object]:
+    """Ask whether the gate would admit a version: 409 if not. Nothing changes."""
+    return await call.reply(lambda releases: releases.check(f"{name}@{version}"))
+
+
+@post(
+    "/agents/{name:str}/promote",
+    status_code=200,
+    responses={202: ResponseSpec(dict, description="The promotion, with `wait: false`.")},
+)
+async def promote(
+    name: str, data: NewPromotion, call: Call, promotions: Promotions
+) -> Response[Object]:
+    """Make a version current, after any runs that the gate needs. It outlives the request."""
+    version = await call.do(lambda releases: releases.version(f"{name}@{data.version}"))
+    promotion = promotions.start(
+        version, call.actor, without_baseline=data.without_baseline, concurrency=data.concurrency
+    )
+    if data.wait:
+        return await _outcome(promotion, call)
+    return Response(promotion.as_json(), status_code=202)
+
+
+@get("/agents/{name:str}/promotions")
+async def list_promotions(name: str, promotions: Promotions) -> list[Object]:
+    """List the promotions that this server is making or has lately made, newest first."""
+    return [promotion.as_json() for promotion in promotions.of(name)]
+
+
+@get("/agents/{name:str}/promotions/{id:str}")
+async def show_promotion(
+    name: str, id: str, promotions: Promotions, seen: Annotated[int | None, Parameter(ge=0)] = None
+) -> Object:
+    """Show a promotion. With `seen`, wait a while for it to end or have more runs than that."""
+    promotion = promotions.get(name, id)
+    if seen is not None and len(promotion.run_ids) <= seen and not promotion.task.done():
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_WAIT_SECONDS):
+                await promotion.changed.wait()
+    return promotion.as_json()
+
+
+@get("/agents/{name:str}/promotions/{id:str}/outcome")
+async def promotion_outcome(
+    name: str, id: str, call: Call, promotions: Promotions
+) -> Response[Object]:
+    """Wait for a promotion's end, and reply as `promote` would have."""
+    return await _outcome(promotions.get(name, id), call)
+
+
+@post("/agents/{name:str}/promotions/{id:str}/cancel", status_code=200)
+async def cancel_promotion(name: str, id: str, promotions: Promotions) -> Object:
+    """Stop a promotion with its run. Its outcome says whether that came in time."""
+    promotions.cancel(promotion := promotions.get(name, id))
+    return promotion.as_json()
+
+
+async def _outcome(promotion: Promotion, call: Call) -> Response[Object]:
+    async def ended() -> Change:
+        await asyncio.wait([promotion.task])  # giving up on this wait doesn't stop it
+        call.notices.extend(promotion.notices)
+        return promotion.task.result()
+
+    return await call.outcome(ended(), lambda change: {**change.as_json(), "runs": promotion.runs})
+
+
+handlers = [
+    *(show_gate, set_gate, remove_gate, check_gate, promote),
+    *(list_promotions, show_promotion, promotion_outcome, cancel_promotion),
+]

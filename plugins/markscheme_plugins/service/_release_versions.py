@@ -1,0 +1,74 @@
+"""Routes for an agent's versions. In a path, a version is its number or `current`."""
+
+import asyncio
+
+import msgspec
+from litestar import Response, get, post
+
+from ..releases import reporting
+from ..releases.values import Change, Status, Version
+from ._names import run_named
+from ._release_replies import Call, Object
+
+
+class NewVersion(msgspec.Struct, forbid_unknown_fields=True):
+    note: str = ""
+    current: bool = False
+    revision: str | None = None
+
+
+@post("/agents/{name:str}/versions", status_code=200)
+async def add_version(name: str, call: Call, data: NewVersion | None = None) -> Response[Object]:
+    """Freeze the agent's file as its next version. `new` is false if one has that content."""
+
+    def shown(added: tuple[Version, bool, Change]) -> Object:
+        version, is_new, change = added
+        return {**change.as_json(), "version": version.number, "new": is_new}
+
+    options = msgspec.structs.asdict(data or NewVersion())
+    return await call.reply(lambda releases: releases.add_version(name, **options), shown)
+
+
+@get("/agents/{name:str}/versions")
+async def list_versions(name: str, call: Call) -> Response[list[Object]]:
+    """List the versions, oldest first, each with its newest verdict."""
+    return await call.reply(lambda releases: releases.status(name), Status.versions_as_json)
+
+
+@get("/agents/{name:str}/versions/{version:str}")
+async def show_version(name: str, version: str, call: Call) -> Response[Object]:
+    """Show what a version froze."""
+    return await call.reply(lambda releases: releases.version(f"{name}@{version}"))
+
+
+@get("/agents/{name:str}/versions/{version:str}/diff")
+async def diff_versions(
+    name: str, version: str, call: Call, after: str | None = None
+) -> Response[Object]:
+    """Compare a version with `after`, which is AGENT@N, or else with the agent's files."""
+    before = f"{name}@{version}"
+    return await call.reply(
+        lambda releases: releases.diff(before, after),
+        lambda lines: {"before": before, "after": after, "diff": "\n".join(lines)},
+    )
+
+
+@post("/agents/{name:str}/versions/{version:str}/use", status_code=200)
+async def use_version(name: str, version: str, call: Call) -> Response[Object]:
+    """Make a version current, if the gate admits it. Nothing is run."""
+    return await call.reply(lambda releases: releases.use(f"{name}@{version}"))
+
+
+@get("/runs/{id:str}/against-current")
+async def compare_with_current(id: str, call: Call) -> Response[list[Object]]:
+    """Compare each version in a run with the run of the current version's verdict."""
+    run = await asyncio.to_thread(run_named, call.kernel, id)
+    work = call.do(lambda releases: releases.against_current(run))
+    # On a thread with its own loop, because a comparison reads both runs' logs.
+    return await call.outcome(asyncio.to_thread(asyncio.run, work), reporting.as_json)
+
+
+handlers = [
+    *(add_version, list_versions, show_version, diff_versions),
+    *(use_version, compare_with_current),
+]
