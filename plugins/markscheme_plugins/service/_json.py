@@ -15,6 +15,12 @@ from markscheme.messages import _
 class StrictRequest(Request[Any, Any, Any]):
     """Refuses a body that isn't JSON, is too deep to walk, or has a value of the wrong type."""
 
+    async def body(self) -> bytes:
+        body, declared = await super().body(), self.route_handler.parsed_data_field
+        if not body and declared and not declared.has_default:
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("This route needs a JSON body."))
+        return body
+
     async def json(self) -> Any:
         data = await self._bounded_json()
         if declared := self.route_handler.parsed_data_field:
