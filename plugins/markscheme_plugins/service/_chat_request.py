@@ -37,7 +37,7 @@ class ChatStreamOptions(msgspec.Struct):
 class ChatBody(msgspec.Struct):
     """Other keys are allowed, since clients send many. The reply lists those that were ignored."""
 
-    model: _Name
+    model: Annotated[str, msgspec.Meta(min_length=1, max_length=512)]
     messages: Annotated[list[ChatMessage], msgspec.Meta(min_length=1, max_length=_MOST_MESSAGES)]
     user: _Name | None = None
     safety_identifier: _Name | None = None

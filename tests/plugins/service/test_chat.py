@@ -175,6 +175,7 @@ def test_history_reaches_the_agent_and_what_is_set_aside_is_named(shop):
 @pytest.mark.parametrize(
     ("param", "options"),
     [
+        ("model", {"model": ""}),
         ("n", {"n": 2}),
         ("tools", {"tools": [TOOL]}),
         ("logprobs", {"logprobs": True}),
