@@ -7,7 +7,7 @@ import attrs
 
 import markscheme as ms
 
-from .._plumbing.agent_names import own_name
+from .._plumbing.agent_names import checked_by
 
 __all__ = ["check_suite", "describe_suite", "list_suites", "suites_by_agent", "uncovered_agents"]
 
@@ -37,7 +37,7 @@ def suites_by_agent(kernel: ms.Kernel) -> dict[str, list[str]]:
     names = sorted({name for source in sources for name in source.agent_names()})
     checked: dict[str, list[str]] = {name: [] for name in names}
     for suite in map(kernel.suite, kernel.suite_names()):
-        for name in {own_name(kernel, named) for named in suite.agents or [kernel.config.agent]}:
+        for name in checked_by(kernel, suite):
             checked.get(name, []).append(suite.name)
     return checked
 

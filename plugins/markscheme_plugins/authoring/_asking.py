@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
@@ -16,6 +17,7 @@ T = TypeVar("T")
 # Roomy, because a reasoning model's hidden thoughts count against it.
 _MAX_TOKENS = 8192
 _REMINDER = "\n\nAn earlier reply could not be used. Keep strictly to that form, and be brief."
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(NaN|-?Infinity)')
 
 
 @attrs.frozen
@@ -65,7 +67,7 @@ async def ask_for_json(
                 reply = await _chat(request, context)
             except ms.AttemptError as error:
                 return Asked(None, kernel.mask(error.message), context.usage, context.cost)
-            if reply.finish != "length" and (value := read(ms.find_json(reply.text))) is not None:
+            if reply.finish != "length" and (value := read(_json_in(reply.text))) is not None:
                 return Asked(value, "", context.usage, context.cost)
         return Asked(None, _why_unusable(reply, kernel, unusable), context.usage, context.cost)
 
@@ -91,6 +93,13 @@ async def _chat(request: ms.ChatRequest, context: ms.Context) -> ms.ChatReply:
             raise ms.AttemptError("backend", ms.describe_error(error)) from None
         message = _("The model gave no reply in {seconds:g} s. Raise limits.attempt_seconds.")
         raise ms.AttemptError("timeout", message.format(seconds=seconds)) from None
+
+
+def _json_in(text: str) -> list[Any]:
+    """One number that JSON can't hold shouldn't cost the whole reply, so it is read as null."""
+    return ms.find_json(text) or ms.find_json(
+        _STRING_OR_CONSTANT.sub(lambda found: "null" if found[1] else found[0], text)
+    )
 
 
 def _why_unusable(reply: ms.ChatReply, kernel: ms.Kernel, unusable: str) -> str:

@@ -1,20 +1,15 @@
 """Adding one case to a suite's file."""
 
-import contextlib
-import fcntl
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
-
-import attrs
 
 import markscheme as ms
 from markscheme.messages import _, excerpt, suggest
 
 from ..formats._columns import NEAR_THRESHOLD, scorer_named
 from ..formats._ids import content_id
-from ..formats.datasets import write_linked
+from ._appending import append_cases, linked_dataset, taking_turns
 
 __all__ = ["add_case"]
 
@@ -42,9 +37,9 @@ def add_case(
     prompt, expected, id, tags = kernel.mask((prompt, expected, id, list(tags)))
     _refuse_unless_unicode(prompt, expected, id or "", *tags)
     folded_scope: Any = scope.strip().casefold()  # the kernel reports an unknown one
-    with _taking_turns(path.parent):
+    with taking_turns(path.parent):
         old = kernel.suite(suite)
-        dataset = _linked_dataset(old)
+        dataset = linked_dataset(old)
         case = ms.Case(
             _new_id(old, prompt, id),
             prompt,
@@ -54,33 +49,12 @@ def add_case(
             tags=list(dict.fromkeys(filter(None, map(str.strip, tags)))),
             file=kernel.relative(dataset or path),
         )
-        new = attrs.evolve(old, cases=[*old.cases, case])
-        if approve:
-            approve(old, new)
-        if problems := kernel.check(new):
-            message = _("The suite would have problems, so {file} is unchanged.")
-            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(file=case.file), problems)
-        if dataset:
-            write_linked(kernel, dataset, new.cases)
-        else:
-            kernel.save(new)
+        new = append_cases(kernel, old, [case])
     if expected and not any(_may_compare(kernel.scorer(c)) for c in (*new.checks, *case.checks)):
         kernel.notify(
             _("No check of '{id}' is known to read its expected answer.").format(id=case.id)
         )
     return case
-
-
-@contextlib.contextmanager
-def _taking_turns(folder: Path) -> Iterator[None]:
-    """Of two additions at once, the later would drop the earlier. Saving replaces the file."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with contextlib.suppress(OSError):  # a file system without locks
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _refuse_unless_unicode(*texts: str) -> None:
@@ -93,12 +67,6 @@ def _refuse_unless_unicode(*texts: str) -> None:
 
 def _may_compare(scorer: object) -> bool:
     return bool(getattr(scorer, "needs_expected", False) or getattr(scorer, "chat_model", None))
-
-
-def _linked_dataset(suite: ms.Suite) -> Path | None:
-    # A table keeps any key in its metadata, but has no checks of its own.
-    file = suite.metadata.get("cases_file")
-    return Path(file) if file and suite.checks else None
 
 
 def _new_id(suite: ms.Suite, prompt: str, wanted: str | None) -> str:

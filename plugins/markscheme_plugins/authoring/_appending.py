@@ -1,0 +1,46 @@
+"""Appending cases to a suite, whichever file holds them."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..formats.datasets import write_linked
+
+
+def append_cases(kernel: ms.Kernel, suite: ms.Suite, cases: Sequence[ms.Case]) -> ms.Suite:
+    """Save a suite with more cases, unless it would have a problem. Hold `taking_turns`."""
+    new, dataset = attrs.evolve(suite, cases=[*suite.cases, *cases]), linked_dataset(suite)
+    if problems := kernel.check(new):
+        file = kernel.relative(dataset or suite.path or Path(suite.name))
+        message = _("The suite would have problems, so {file} is unchanged.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(file=file), problems)
+    if dataset:
+        write_linked(kernel, dataset, new.cases)
+    else:
+        kernel.save(new)
+    return new
+
+
+@contextlib.contextmanager
+def taking_turns(folder: Path) -> Iterator[None]:
+    """Of two additions at once, the later would drop the earlier. Saving replaces the file."""
+    with contextlib.ExitStack() as held:
+        # A file system may have no locks. If the folder can't be made, saving says why.
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def linked_dataset(suite: ms.Suite) -> Path | None:
+    # A table keeps any key in its metadata, but has no checks of its own.
+    file = suite.metadata.get("cases_file")
+    return Path(file) if file and suite.checks else None

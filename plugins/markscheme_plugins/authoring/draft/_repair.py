@@ -1,0 +1,90 @@
+"""From a model's proposals to cases that their suite can hold."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from ...formats._columns import NEAR_THRESHOLD, read_threshold
+from ...formats._ids import content_id
+from .._appending import linked_dataset
+from ._near import is_near
+from ._proposals import Proposal
+from ._target import Target
+from ._values import MOST_CASES, Dropped
+
+_ID_LENGTH, _NAME_LENGTH = 40, 100
+_SCOPES: Mapping[str, Literal["warn", "info"]] = {"warn": "warn", "info": "info"}
+
+
+def repair(
+    kernel: ms.Kernel, proposals: Iterable[Proposal], target: Target
+) -> tuple[list[ms.Case], list[Dropped]]:
+    written = [case for case in target.written if not case.turns]
+    # Masked on both sides, since that is how the model saw them.
+    known = kernel.mask([(case.prompt, case.id) for case in written])
+    prompts = {_gist(prompt): id for prompt, id in known}
+    ids = {_id_gist(case.id) for case in target.written}
+    cases, dropped = list[ms.Case](), list[Dropped]()
+    for proposal in map(kernel.mask, proposals):
+        case = _case(kernel, proposal, target, ids)
+        if reason := _why_not(kernel, case, target.suite, prompts, len(cases)):
+            dropped.append(Dropped(proposal.prompt, reason))
+            continue
+        cases.append(case)
+        prompts[_gist(case.prompt)] = case.id
+        ids.add(_id_gist(case.id))
+    return cases, dropped
+
+
+def _case(kernel: ms.Kernel, proposal: Proposal, target: Target, ids: set[str]) -> ms.Case:
+    wanted = _slug(proposal.id) or _slug(proposal.name.lower()) or content_id(proposal.prompt, {})
+    numbered = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
+    near = attrs.evolve(target.near, threshold=read_threshold(proposal.threshold) or NEAR_THRESHOLD)
+    # A linked row can hold no check, and a suite's own near check would be paid for twice.
+    shared = linked_dataset(target.suite) or any(is_near(kernel, c) for c in target.suite.checks)
+    return ms.Case(
+        next(id for id in numbered if _id_gist(id) not in ids),
+        proposal.prompt,
+        expected=proposal.expected,
+        checks=[] if shared else [near],
+        scope=_SCOPES.get(proposal.scope.casefold(), "fail"),
+        name=excerpt(" ".join(proposal.name.split()), _NAME_LENGTH),
+    )
+
+
+def _why_not(
+    kernel: ms.Kernel, case: ms.Case, suite: ms.Suite, prompts: Mapping[str, str], kept: int
+) -> str:
+    if not _gist(case.prompt):
+        return _("It has no prompt.")
+    if not _gist(case.expected):
+        return _("It has no expected answer.")
+    if (same := prompts.get(_gist(case.prompt))) is not None:
+        return _("It repeats the case '{id}'.").format(id=same)
+    if kept == MOST_CASES:
+        return _("A draft holds at most {most} cases.").format(most=MOST_CASES)
+    problems = kernel.check(attrs.evolve(suite, cases=[case], problems=()))
+    return next((problem.message for problem in problems if problem.case == case.id), "")
+
+
+def _gist(text: str) -> str:
+    """A text without what a reader overlooks: letter case, spacing and the closing mark."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    words = " ".join(re.sub("[\u200b-\u200d\u2060\ufeff]", "", plain).split())
+    return words.rstrip(" .?!\u3002") or words
+
+
+def _id_gist(id: str) -> str:
+    return "-".join(re.split(r"[\s_-]+", id.strip().casefold()))
+
+
+def _slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"\w+", plain))[:_ID_LENGTH].strip("-_")
