@@ -65,6 +65,7 @@ class Runner(Protocol):
     Optional: `calls_model = True` if it calls the agent's model; `prepare(agent, context)`, which
     runs before the first attempt and raises if none could succeed; and
     `code_fingerprint(agent, kernel)`, text that changes when the code behind the agent does.
+    `reads_instructions(agent, kernel)` says whether those matter; without it, `calls_model` does.
     `takes_history = True` promises that the agent gets `case.history`, which has been screened,
     or else that `start` raises an `AttemptError` of the kind `history`.
     """

@@ -87,6 +87,10 @@ def _root(
     settings = {"help_option_names": ["--help", "-h"]}
     _terminal.mask = kernel.mask
     arguments = ["--help"] if help_ else rest
+    if name == "eval":
+        from ._changed import with_default_ref
+
+        arguments = with_default_ref(arguments)
     raise typer.Exit(_invoke(command, arguments, f"markscheme {name}", kernel, settings))
 
 

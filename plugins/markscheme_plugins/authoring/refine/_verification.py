@@ -69,13 +69,14 @@ async def averify(
     kernel: ms.Kernel,
     proposal: Proposal,
     *,
+    suite: ms.Suite | None = None,
     run_with: Callable[[ms.Suite, ms.RunOptions], Awaitable[ms.Run]] | None = None,
 ) -> Verification:
-    """As `verify`. `run_with(suite, options)` stands in for `kernel.arun`."""
+    """As `verify`. `suite` replaces the run's own, and `run_with` stands in for `kernel.arun`."""
     if proposal.instructions is None:
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("There is no proposal to verify."))
     agent, source = proposal.agent, proposal.run
-    suite = await asyncio.to_thread(suite_of, kernel, source)
+    suite = suite or await asyncio.to_thread(suite_of, kernel, source)
     instructions = unmasked(proposal.instructions, agent.instructions, kernel)
     # Under its own name, a trial would pass for the real agent's last run, wherever that is shown.
     suffix = f".{_PURPOSE}"

@@ -32,6 +32,11 @@ class Python:
         files = (f"{src}{module}{end}" for src in ("", "src/") for end in (".py", "/__init__.py"))
         return first_file_hash(kernel, files)
 
+    def reads_instructions(self, agent: ms.Agent, kernel: ms.Kernel) -> bool:
+        from ._target import load
+
+        return load(self.target, "", agent, kernel).takes_agent
+
     @asynccontextmanager
     async def start(
         self, agent: ms.Agent, case: ms.Case, context: ms.Context

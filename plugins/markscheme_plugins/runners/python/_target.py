@@ -22,6 +22,13 @@ class Target:
     function: Callable[..., Any]
     modules: WorkspaceModules
 
+    @property
+    def takes_agent(self) -> bool:
+        try:
+            return "agent" in list(inspect.signature(self.function).parameters)[1:]
+        except ValueError:  # some built-ins have no signature
+            return False
+
 
 def load(target: str, version: str, agent: ms.Agent, kernel: ms.Kernel) -> Target:
     """Import the function. It blocks, and runs the user's code."""

@@ -1,0 +1,171 @@
+import json
+import subprocess
+
+import pytest
+
+import markscheme as ms
+from markscheme_plugins.analysis.changed import changed_suites
+from support.workspace import Workspace
+
+CASES = "graders: [{type: contains}]\ncases: [{id: a, prompt: hi, expected: hi}]\n"
+FILES = {
+    "markscheme.toml": 'agent = "active"\nplugins = ["checks.py"]\n',
+    "checks.py": "import markscheme as ms\n@ms.hookimpl\ndef markscheme_scorers(): return {}\n",
+    "README.md": "A shop.\n",
+    ".agents/evals/plain.yaml": CASES,
+    ".agents/evals/skilled.yaml": "agents: [clerk]\nskills: [tone]\n" + CASES,
+    ".agents/evals/linked.yaml": "agents: [echo]\ngraders: [{type: contains}]\ncases: data/é.csv",
+    ".agents/evals/program.yaml": "agents: [tool]\n" + CASES,
+    ".agents/agents/active.md": "Be kind.\n",
+    ".agents/agents/other-name.md": "---\nname: clerk\nskills: [returns]\n---\nSell.\n",
+    ".agents/agents/echo.md": "---\nrunner: python\ntarget: shop.bot:answer\n---\n",
+    ".agents/agents/tool.md": "---\nrunner: command\ncommand: [sh, -c, sh bin/tool.sh]\n---\n",
+    ".agents/skills/tone/SKILL.md": "Smile.\n",
+    ".agents/skills/returns/SKILL.md": "30 days.\n",
+    "data/é.csv": "id,prompt,expected\na,hi,hi\n",
+    "bin/tool.sh": "cat\n",
+    "src/shop/__init__.py": "",
+    "src/shop/bot.py": "from . import words\ndef answer(prompt): return prompt\n",
+    "src/shop/words.py": "import shop.deep\n",
+    "src/shop/deep.py": "",
+    "src/shop/unused.py": "",
+}
+ALL = ["linked", "plain", "program", "skilled"]
+
+
+def git(folder, *arguments):
+    who = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=0"]
+    subprocess.run(["git", *who, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def commit(folder):
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "Change")
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A workspace in a subfolder of its repository."""
+    shop = Workspace(tmp_path / "repository" / "a shop")
+    for name, text in FILES.items():
+        shop.write(name, text)
+    git(shop.path.parent, "init", "-b", "main")
+    commit(shop.path)
+    return shop
+
+
+def edit(shop, name):
+    shop.write(name, FILES[name] + "\n\n")
+
+
+def chosen(shop, ref="HEAD", **options):
+    found = changed_suites(shop.kernel(), ref, **options)
+    return {changed.suite.name: " ".join(changed.reasons) for changed in found}
+
+
+@pytest.mark.parametrize(
+    ("file", "suites"),
+    [
+        ("README.md", []),
+        ("src/shop/unused.py", []),
+        (".agents/evals/plain.yaml", ["plain"]),
+        (".agents/agents/active.md", ["plain"]),
+        (".agents/agents/other-name.md", ["skilled"]),
+        (".agents/skills/tone/SKILL.md", ["skilled"]),
+        (".agents/skills/returns/SKILL.md", ["skilled"]),
+        ("data/é.csv", ["linked"]),
+        ("src/shop/deep.py", ["linked"]),
+        ("bin/tool.sh", ["program"]),
+        ("markscheme.toml", ALL),
+        ("checks.py", ALL),
+    ],
+)
+def test_an_edit_or_a_deletion_chooses_the_suites_that_rest_on_the_file(shop, file, suites):
+    edit(shop, file)
+    assert list(found := chosen(shop)) == suites
+    assert all(file in reasons for reasons in found.values())
+    commit(shop.path)
+    assert (chosen(shop), list(chosen(shop, "HEAD~1"))) == ({}, suites)
+    (shop.path / file).unlink()
+    assert list(chosen(shop)) == ([] if "evals" in file else suites)
+
+
+def test_new_renamed_and_ignored_files_count_and_touched_ones_dont(shop):
+    shop.write(".agents/evals/new.yaml", CASES)
+    shop.write(".agents/evals/hidden.yaml", CASES)
+    shop.write(".gitignore", "hidden.yaml\n")
+    git(shop.path, "mv", ".agents/evals/plain.yaml", ".agents/evals/moved.yaml")
+    git(shop.path, "mv", ".agents/agents/tool.md", ".agents/agents/tools.md")
+    shop.write("data/é.csv", FILES["data/é.csv"])
+    assert list(found := chosen(shop)) == ["hidden", "moved", "new", "program"]
+    assert "doesn't track" in found["hidden"]
+
+
+def test_a_link_counts_by_what_it_leads_to(shop):
+    shared = shop.write("../shared.md", "Be kind.")
+    (link := shop.path / ".agents/agents/active.md").unlink()
+    link.symlink_to(shared)
+    commit(shop.path)
+    assert chosen(shop) == {}
+    shared.write_text("Be brief.")
+    assert list(chosen(shop)) == ["plain"]
+
+
+def test_other_agents_stand_in_for_the_suites_own(shop):
+    edit(shop, "bin/tool.sh")
+    assert (chosen(shop, agents=["echo"]), list(chosen(shop, agents=["tool"]))) == ({}, ALL)
+
+
+def test_only_markschemes_table_of_pyproject_counts(shop):
+    (shop.path / "markscheme.toml").unlink()
+    shop.write("pyproject.toml", table := '[tool.markscheme]\nagent = "active"\n')
+    commit(shop.path)
+    shop.write("pyproject.toml", table + '[project]\nversion = "2"\n')
+    assert chosen(shop) == {}
+    shop.write("pyproject.toml", table + "concurrency = 2\n")
+    assert list(chosen(shop)) == ALL
+
+
+@pytest.mark.parametrize("ref", ["nope", "", "--output=out", "--all", "^HEAD", "HEAD:", "a\0"])
+def test_an_unknown_ref_is_refused(shop, ref):
+    with pytest.raises(ms.MarkschemeError, match="git knows no commit"):
+        chosen(shop, ref)
+
+
+def test_a_shallow_clone_and_a_plain_folder_say_what_they_are(shop, tmp_path, monkeypatch):
+    edit(shop, "README.md")
+    commit(shop.path)
+    git(tmp_path, "clone", "--depth=1", shop.path.parent.as_uri(), "shallow")
+    with pytest.raises(ms.MarkschemeError, match="shallow clone"):
+        chosen(Workspace(tmp_path / "shallow" / "a shop"), "HEAD~1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    with pytest.raises(ms.MarkschemeError, match="needs a git repository"):
+        chosen(Workspace(tmp_path / "plain"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "suites"),
+    [
+        (["--changed"], ["program"]),
+        (["--changed", "main"], ["linked", "program"]),
+        (["linked", "plain", "--changed=main", "--allow-empty"], ["linked"]),
+    ],
+)
+def test_eval_runs_the_changed_suites_and_says_why(shop, arguments, suites):
+    git(shop.path, "switch", "-c", "work")
+    edit(shop, "src/shop/deep.py")
+    commit(shop.path)
+    edit(shop, "bin/tool.sh")
+    done = shop.cli("eval", *arguments, "--json")
+    assert [json.loads(line)["suite"] for line in done.stdout.splitlines()] == suites
+    assert (done.returncode, f"{suites[0]}: An agent's code changed" in done.stderr) == (0, True)
+
+
+def test_nothing_changed_is_no_pass_unless_allowed(shop):
+    done = shop.cli("eval", "program", "--junit", "out.xml", "--changed")
+    assert (done.returncode, "nothing was run" in done.stderr) == (2, True)
+    assert "nothing was run" in (shop.path / "out.xml").read_text()
+    done = shop.cli("eval", "--changed", "--allow-empty", "--junit", "out.xml")
+    assert (done.returncode, "nothing was run" in done.stderr) == (0, True)
+    assert not (shop.path / "out.xml").exists()
+    assert shop.cli("eval", "--changed", "nope", "--allow-empty").returncode == 2
