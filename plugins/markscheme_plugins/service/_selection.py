@@ -51,7 +51,7 @@ def count_calls(kernel: ms.Kernel, name: str, data: RunRequest | None = None) ->
     """Count a run's attempts and model calls, and make none, as `eval --dry-run` does."""
     suite, asked = suite_named(kernel, name), data or RunRequest()
     resumed = run_named(kernel, asked.resume) if asked.resume else None
-    return dry_run(kernel, suite, **options_of(kernel, asked, resumed)).as_json()
+    return dry_run(kernel, suite, **options_of(kernel, suite, asked, resumed)).as_json()
 
 
 @get("/uncovered", sync_to_thread=True)
