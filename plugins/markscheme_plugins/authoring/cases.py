@@ -37,7 +37,7 @@ def add_case(
     prompt, expected, id, tags = kernel.mask((prompt, expected, id, list(tags)))
     _refuse_unless_unicode(prompt, expected, id or "", *tags)
     folded_scope: Any = scope.strip().casefold()  # the kernel reports an unknown one
-    with taking_turns(path.parent):
+    with taking_turns(kernel.workspace or path.parent):
         old = kernel.suite(suite)
         dataset = linked_dataset(old)
         case = ms.Case(

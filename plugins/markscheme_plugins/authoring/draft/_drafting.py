@@ -14,7 +14,7 @@ from .._appending import append_cases, linked_dataset, taking_turns
 from .._asking import wait_for
 from ._proposals import Proposal, gather_facts, propose
 from ._repair import repair
-from ._target import FOLDER, Target, find_target
+from ._target import Target, find_target
 from ._values import FEWEST_CASES, Draft
 
 _LONGEST_ASK = 10_000
@@ -76,7 +76,7 @@ def save_draft(kernel: ms.Kernel, draft: Draft, *, guard: Guard | None = None) -
     if draft.problem:
         message = _("A draft with a problem can't be saved: {problem}")
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(problem=draft.problem))
-    with taking_turns(_workspace(kernel) / FOLDER):
+    with taking_turns(_workspace(kernel)):
         target = find_target(kernel, draft.agent, draft.suite)
         fresh = _repaired(kernel, list(map(_proposed_again, draft.cases)), target)
         _refuse_unless_savable(kernel, target, fresh.cases, guard)

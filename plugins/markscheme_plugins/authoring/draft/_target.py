@@ -13,7 +13,7 @@ from markscheme.messages import _, excerpt
 from ..._plumbing.agent_names import REFERENCE, checked_by
 from ._near import near_check
 
-FOLDER = Path(".agents", "evals")
+_FOLDER = Path(".agents", "evals")
 
 
 @attrs.frozen
@@ -43,7 +43,7 @@ def find_target(
         suite = attrs.evolve(suite, metadata={"near": near.scorer})
     others = [one for one in own.values() if one.name != name and suite_name is None]
     written = [*(case for one in (*others, suite) for case in one.cases), *unsaved]
-    file = suite.path or (kernel.workspace or Path()) / FOLDER / f"{name}.md"
+    file = suite.path or (kernel.workspace or Path()) / _FOLDER / f"{name}.md"
     return Target(agent, suite, file, near, written)
 
 
