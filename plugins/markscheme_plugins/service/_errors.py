@@ -75,9 +75,7 @@ def _as_error(request: AnyRequest, raised: Exception) -> ms.MarkschemeError:
     if isinstance(raised, ms.MarkschemeError):
         return raised
     if isinstance(raised, HTTPException) and raised.detail == "client disconnected prematurely":
-        return ms.MarkschemeError(
-            ms.INVALID_ARGUMENT, raised.detail
-        )  # no fault, and nobody to tell
+        return ms.MarkschemeError(ms.INVALID_ARGUMENT, raised.detail)  # not the server's fault
     if not isinstance(raised, HTTPException) or raised.status_code >= 500:
         return _internal(request, raised)
     match raised.status_code:

@@ -19,7 +19,7 @@ def run_named(kernel: ms.Kernel, reference: str) -> ms.Run:
     if which in ("latest", "previous") and is_plain_name(suite):
         return kernel.find_run(reference)
     stores = kernel.offers("stores").values() if is_plain_name(reference) else ()
-    found = {run.id: run for store in stores for run in store.find(reference)}
+    found: dict[str, ms.Run] = {run.id: run for store in stores for run in store.find(reference)}
     if len(found) > 1:
         message = _("Several runs start with '{prefix}'. Give more of the ID.")
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(prefix=reference))

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from litestar import Request
 from litestar.datastructures import MutableScopeHeaders
+from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 import markscheme as ms
@@ -46,7 +47,7 @@ class Perimeter:
             if is_under(scope, API) or is_under(scope, CHAT):
                 caller(connection)
         except ms.MarkschemeError as refusal:
-            if scope["type"] == "http":  # a WebSocket that is never accepted is refused
+            if scope["type"] == ScopeType.HTTP:  # a WebSocket that is never accepted is refused
                 request = Request[Any, Any, Any](scope, receive, send)
                 reply = error_reply(request, refusal).to_asgi_response(None, request)
                 await reply(scope, receive, send)

@@ -12,7 +12,7 @@ from markscheme.messages import _
 class Watch:
     def __init__(self, kernel: ms.Kernel) -> None:
         self._kernel = kernel
-        names = ["markscheme.toml", *filter(None, [kernel.config.path]), *kernel.config.plugins]
+        names = [str(kernel.config.path or "markscheme.toml"), *kernel.config.plugins]
         paths = [kernel.workspace / name for name in names] if kernel.workspace else []
         self._seen = {path: _stamp(path) for path in paths}
 
