@@ -14,29 +14,32 @@ __all__ = ["check_suite", "describe_suite", "list_suites", "suites_by_agent", "u
 
 def list_suites(kernel: ms.Kernel) -> list[dict[str, Any]]:
     """Return each suite's number of cases and of problems, and its last run."""
-    rows = []
-    for suite in map(kernel.suite, kernel.suite_names()):
-        last = next(kernel.runs(suite.name), None)
-        rows.append(
-            {
-                **_heading(kernel, suite),
-                "cases": len(suite.cases),
-                "problems": len(kernel.check(suite)),
-                "last_run": last.as_json(results=False) if last else None,
-            }
-        )
-    return rows
+    return [
+        suite_row(kernel, suite, kernel.check(suite), next(kernel.runs(suite.name), None))
+        for suite in map(kernel.suite, kernel.suite_names())
+    ]
 
 
-def suites_by_agent(kernel: ms.Kernel) -> dict[str, list[str]]:
+def suite_row(
+    kernel: ms.Kernel, suite: ms.Suite, problems: Sequence[ms.Problem], last: ms.Run | None
+) -> dict[str, Any]:
+    return {
+        **_heading(kernel, suite),
+        "cases": len(suite.cases),
+        "problems": len(problems),
+        "last_run": last.as_json(results=False) if last else None,
+    }
+
+
+def suites_by_agent(kernel: ms.Kernel, suites: Sequence[ms.Suite] = ()) -> dict[str, list[str]]:
     """Return every agent's name, with the suites that check it or one of its versions.
 
-    A suite that names no agent checks the active one.
+    A suite that names no agent checks the active one. `suites` spares reading them all again.
     """
     sources = kernel.offers("agents").values()
     names = sorted({name for source in sources for name in source.agent_names()})
     checked: dict[str, list[str]] = {name: [] for name in names}
-    for suite in map(kernel.suite, kernel.suite_names()):
+    for suite in suites or map(kernel.suite, kernel.suite_names()):
         for name in checked_by(kernel, suite):
             checked.get(name, []).append(suite.name)
     return checked

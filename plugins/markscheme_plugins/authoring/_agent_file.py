@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import re
-import threading
 from pathlib import Path
 
 import attrs
@@ -13,12 +12,11 @@ from markscheme.messages import _
 
 from .._plumbing.fences import find_fences, split_lines
 from .._plumbing.files import read_text, write_text
+from ._appending import taking_turns
 
 STALE = "STALE"
 _BOM = "\ufeff"
 _LINE_END = re.compile(r"\r\n?|\n")
-# Of two saves from the same reading, one must find the file changed.
-_saving = threading.Lock()
 
 
 @attrs.frozen
@@ -72,7 +70,8 @@ def replace_body(path: Path, body: str, kernel: ms.Kernel, *, expected_hash: str
 
     Raises `STALE` unless the file still has `expected_hash`. With None, any content will do.
     """
-    with _saving:
+    # Of two saves from the same reading, one must find the file changed.
+    with taking_turns(kernel.workspace or path.parent):
         file = AgentFile.read(path, kernel) if path.exists() else None
         if file is None or expected_hash not in (None, file.hash):
             message = _("{file} has changed since it was read, so nothing was written.")

@@ -50,10 +50,13 @@ def near_scorer(front: FrontMatter, kernel: ms.Kernel) -> str:
         return written.casefold()
     if (name := scorer_named(kernel, written)) and _grades(kernel, name):
         return name
-    graded = [name for name in kernel.offers("scorers") if _grades(kernel, name)]
     message = _("near can't be '{value}'.").format(value=excerpt(written, 80))
-    front.reject("near", written, message, suggest(written, [*_NEAR_SCORERS, *graded]))
+    front.reject("near", written, message, suggest(written, near_scorers(kernel)))
     return _NEAR_SCORERS[0]
+
+
+def near_scorers(kernel: ms.Kernel) -> list[str]:
+    return [*_NEAR_SCORERS, *(name for name in kernel.offers("scorers") if _grades(kernel, name))]
 
 
 def misspelt_keys(front: FrontMatter) -> list[ms.Problem]:

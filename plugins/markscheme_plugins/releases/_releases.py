@@ -128,6 +128,23 @@ class Releases:
             draft.state = attrs.evolve(draft.state, gate=None)
         return draft.change
 
+    async def gated_by(self, suite: str) -> list[str]:
+        """Return the agents whose gate is this suite."""
+        states = [await self._store.state(agent) for agent in await self._store.agents()]
+        return [state.agent for state in states if state.gate and state.gate.suite == suite]
+
+    async def rename_suite(self, old: str, new: str) -> None:
+        """Have the gates and verdicts of a suite follow it to its new name, all in one step."""
+        actor = self.actor
+        async with self._store.transaction():
+            await self._store.rename_verdicts(old, new)
+            for agent in await self.gated_by(old):
+                before = await self._store.state(agent)
+                assert before.gate
+                after = attrs.evolve(before, gate=attrs.evolve(before.gate, suite=new))
+                detail = f"{old} -> {new}"
+                await self._store.write(before, after, actor, "suite rename", detail, refused=False)
+
     async def check(self, reference: str) -> Admission:
         """Ask the gate, and change nothing. A refusal is raised."""
         version = await self.version(reference)

@@ -89,6 +89,9 @@ class Store:
         await self._run("DELETE FROM verdicts WHERE run = ?", run)
         return had_any
 
+    async def rename_verdicts(self, old: str, new: str) -> None:
+        await self._run("UPDATE verdicts SET suite = ? WHERE suite = ?", new, old)
+
     async def mark_off_pin(self, run: str, version: Version) -> None:
         await self._insert("off_pin", {"run": run, "name": version.name}, "OR IGNORE")
 

@@ -1,3 +1,77 @@
+"""Agents, skills and scorers. As for a suite, `data` is the schema and the JSON is saved."""
+
+import asyncio
 from typing import Any
 
-handlers: list[Any] = []
+from litestar import Request, Response, get, put
+
+import markscheme as ms
+
+from ..authoring import editing
+from ..authoring.editing.forms import AgentForm, SkillForm
+from ._preconditions import IfMatch, IfNoneMatch, conditions, tagged
+
+
+@get("/agents", sync_to_thread=True)
+def list_agents(kernel: ms.Kernel) -> list[dict[str, Any]]:
+    """The agents, each with the suites that check it and their last runs."""
+    return editing.list_agents(kernel)
+
+
+@get("/agents/{name:str}", sync_to_thread=True)
+def read_agent(kernel: ms.Kernel, name: str) -> Response[dict[str, Any]]:
+    """The agent's document, with its instructions, which PUT takes back."""
+    return tagged(editing.read_agent(kernel, name))
+
+
+@put("/agents/{name:str}")
+async def save_agent(
+    kernel: ms.Kernel,
+    request: Request[Any, Any, Any],
+    name: str,
+    data: AgentForm,
+    if_match: IfMatch = None,
+    if_none_match: IfNoneMatch = None,
+) -> Response[dict[str, Any]]:
+    """Save or make the agent. Keys that are left out stay."""
+    document, options = await request.json(), conditions(if_match, if_none_match)
+    return tagged(await asyncio.to_thread(editing.save_agent, kernel, name, document, **options))
+
+
+@get("/skills", sync_to_thread=True)
+def list_skills(kernel: ms.Kernel) -> list[dict[str, Any]]:
+    """The skills, each with the suites that check it and their last runs."""
+    return editing.list_skills(kernel)
+
+
+@get("/skills/{name:str}", sync_to_thread=True)
+def read_skill(kernel: ms.Kernel, name: str) -> Response[dict[str, Any]]:
+    """The skill's document, with its instructions, which PUT takes back."""
+    return tagged(editing.read_skill(kernel, name))
+
+
+@put("/skills/{name:str}")
+async def save_skill(
+    kernel: ms.Kernel,
+    request: Request[Any, Any, Any],
+    name: str,
+    data: SkillForm,
+    if_match: IfMatch = None,
+    if_none_match: IfNoneMatch = None,
+) -> Response[dict[str, Any]]:
+    """Save or make the skill. Keys that are left out stay."""
+    document, options = await request.json(), conditions(if_match, if_none_match)
+    return tagged(await asyncio.to_thread(editing.save_skill, kernel, name, document, **options))
+
+
+@get("/scorers", sync_to_thread=True)
+def list_scorers(kernel: ms.Kernel) -> list[dict[str, Any]]:
+    """The scorers on offer, each with the JSON Schema of its options."""
+    return editing.list_scorers(kernel)
+
+
+handlers: list[Any] = [
+    *(list_agents, read_agent, save_agent),
+    *(list_skills, read_skill, save_skill),
+    list_scorers,
+]

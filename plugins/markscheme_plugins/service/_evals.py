@@ -1,3 +1,67 @@
-from typing import Any
+"""Suites: list, read, check, save, rename and delete."""
 
-handlers: list[Any] = []
+import asyncio
+from typing import Annotated, Any
+
+from litestar import Request, Response, delete, get, post, put
+from litestar.params import Parameter
+
+import markscheme as ms
+
+from ..authoring import editing
+from ..authoring.editing.forms import SuiteForm
+from ._preconditions import IfMatch, IfNoneMatch, conditions, etags, tagged
+
+# `data` gives the schema and checks the types. Only the JSON tells which keys were left out.
+_Request = Request[Any, Any, Any]
+
+
+@get("/evals", sync_to_thread=True)
+def list_evals(kernel: ms.Kernel) -> list[dict[str, Any]]:
+    """The suites, as `list --json` gives them, each with a `trend` of its last runs."""
+    return editing.list_suites(kernel)
+
+
+@get("/evals/{name:str}", sync_to_thread=True)
+def read_eval(
+    kernel: ms.Kernel,
+    name: str,
+    offset: Annotated[int, Parameter(ge=0)] = 0,
+    limit: Annotated[int | None, Parameter(ge=0)] = None,
+) -> Response[dict[str, Any]]:
+    """A suite's document, which PUT takes back. `offset` and `limit` give a page of its cases."""
+    return tagged(editing.read_suite(kernel, name, offset=offset, limit=limit))
+
+
+@put("/evals/{name:str}")
+async def save_eval(
+    kernel: ms.Kernel,
+    actor: str,
+    request: _Request,
+    name: str,
+    data: SuiteForm,
+    if_match: IfMatch = None,
+    if_none_match: IfNoneMatch = None,
+) -> Response[dict[str, Any]]:
+    """Save or make a suite. Keys that are left out stay. `previous_name` renames that suite."""
+    document, options = await request.json(), conditions(if_match, if_none_match)
+    return tagged(
+        await asyncio.to_thread(editing.save_suite, kernel, name, document, actor=actor, **options)
+    )
+
+
+@post("/evals/{name:str}/check", status_code=200)
+async def check_eval(
+    kernel: ms.Kernel, request: _Request, name: str, data: SuiteForm
+) -> dict[str, list[dict[str, Any]]]:
+    """The `problems` that PUT would refuse this document for, and its `warnings`."""
+    return await asyncio.to_thread(editing.check_suite, kernel, name, await request.json())
+
+
+@delete("/evals/{name:str}", sync_to_thread=True)
+def delete_eval(kernel: ms.Kernel, name: str, if_match: IfMatch = None) -> None:
+    """Delete a suite's file, unless a gate names it. Its runs stay."""
+    editing.delete_suite(kernel, name, etag=etags(if_match))
+
+
+handlers: list[Any] = [list_evals, read_eval, save_eval, check_eval, delete_eval]

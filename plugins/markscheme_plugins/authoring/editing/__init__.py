@@ -1,5 +1,32 @@
 """Suites, agents and skills as plain documents, for callers who may not run code here."""
 
+from .._agent_file import STALE
+from ._agents import list_agents, read_agent, save_agent
+from ._describe import list_suites, read_suite
 from ._guard import READ_ONLY, guard_agent, guard_run, guard_suite, may_name_model
+from ._saving import CONFLICT
+from ._scorers import list_scorers
+from ._skills import list_skills, read_skill, save_skill
+from ._suites import check_suite, delete_suite, save_suite
 
-__all__ = ["READ_ONLY", "guard_agent", "guard_run", "guard_suite", "may_name_model"]
+__all__ = [
+    "CONFLICT",
+    "READ_ONLY",
+    "STALE",
+    "check_suite",
+    "delete_suite",
+    "guard_agent",
+    "guard_run",
+    "guard_suite",
+    "list_agents",
+    "list_scorers",
+    "list_skills",
+    "list_suites",
+    "may_name_model",
+    "read_agent",
+    "read_skill",
+    "read_suite",
+    "save_agent",
+    "save_skill",
+    "save_suite",
+]

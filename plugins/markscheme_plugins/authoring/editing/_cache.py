@@ -102,5 +102,6 @@ def _linked_etag(suite: ms.Suite) -> str:
 
 def linked_file(suite: ms.Suite) -> Path | None:
     """Return the dataset that holds a suite's cases. A table keeps any key, and links nothing."""
-    file, is_table = suite.metadata.get("cases_file"), suite.path and suite.path.suffix == ".md"
+    file = suite.metadata.get("cases_file")
+    is_table = suite.path and suite.path.suffix.lower() == ".md"
     return Path(file) if isinstance(file, str) and not is_table else None

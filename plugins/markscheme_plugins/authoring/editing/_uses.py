@@ -1,10 +1,15 @@
 """Which agents and skills a suite puts to the test, even those whose files have problems."""
 
 import contextlib
+import functools
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
+from typing import Any
 
 import markscheme as ms
+from markscheme.messages import _, excerpt, suggest
 
+from ..._plumbing.agent_names import REFERENCE
 from ..._plumbing.files import read_text
 from ...formats._front_matter import FrontMatter, read_front_matter, split_lines
 
@@ -20,7 +25,7 @@ def front_matter(kernel: ms.Kernel, text: str) -> FrontMatter:
 
 
 def unversioned(name: str) -> str:
-    return name.rpartition("@")[0] or name
+    return version[1] if (version := REFERENCE.fullmatch(name)) else name
 
 
 def agents_in_use(kernel: ms.Kernel, suite: ms.Suite) -> set[str]:
@@ -36,3 +41,31 @@ def skills_in_use(kernel: ms.Kernel, suite: ms.Suite) -> set[str]:
             if path := file_of(kernel, "agent", name):
                 skills.update(front_matter(kernel, read_text(path, kernel)).names("skills"))
     return skills
+
+
+def find(kernel: ms.Kernel, kind: str, name: str, known: Collection[str]) -> Path | None:
+    """Return the file of an `agent` or a `skill`, or None for a `known` one that has none."""
+    if (path := file_of(kernel, kind, name)) is None and name not in known:
+        missing = (
+            _("There is no agent '{name}'.")
+            if kind == "agent"
+            else _("There is no skill '{name}'.")
+        )
+        message = f"{missing.format(name=excerpt(name, 100))} {suggest(name[:100], known)}"
+        raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message)
+    return path
+
+
+def last_runs(kernel: ms.Kernel) -> Callable[[str], Any]:
+    """Return what gives a suite's last run as JSON, and looks for each only once."""
+
+    @functools.cache
+    def last_run(suite: str) -> dict[str, Any] | None:
+        run = next(kernel.runs(suite), None)
+        return run.as_json(results=False) if run else None
+
+    return last_run
+
+
+def with_last_runs(suites: Iterable[str], last: Callable[[str], Any]) -> list[dict[str, Any]]:
+    return [{"name": suite, "last_run": last(suite)} for suite in suites]

@@ -12,7 +12,14 @@ import attrs
 import markscheme as ms
 from markscheme.protocols import Parser
 
-__all__ = ["suite_schema"]
+__all__ = ["options_schema", "suite_schema"]
+
+
+def options_schema(scorer: Any) -> dict[str, Any]:
+    """Return the JSON Schema of a scorer's options, for a form: one type each, and its default."""
+    from ._schema import form_schema
+
+    return form_schema(scorer)
 
 
 def suite_schema(kernel: ms.Kernel) -> dict[str, Any]:

@@ -35,6 +35,20 @@ def build_schema(kernel: ms.Kernel) -> dict[str, Any]:
     }
 
 
+def form_schema(kind: Any) -> dict[str, Any]:
+    if not has_fields(kind):
+        return {"type": "object", "properties": {}}
+    schema = _options(kind)
+    for name, parameter in inspect.signature(kind).parameters.items():
+        if (option := schema["properties"].get(name)) is None:
+            continue
+        if option == TEXT:  # only a file needs to write text as a number
+            option["type"] = "string" if parameter.default is not None else ["string", "null"]
+        if isinstance(parameter.default, str | int | float):
+            option["default"] = parameter.default
+    return schema
+
+
 def _entry(keys: Mapping[str, Key]) -> dict[str, Any]:
     properties = {name: {"description": key.about, **key.schema} for name, key in keys.items()}
     return {"type": "object", "properties": properties, "additionalProperties": False}

@@ -47,6 +47,14 @@ class LogStore:
         ours = run.path and run.path.suffix == ".jsonl"
         return _events(run.path, run.id, after) if run.path and ours else None
 
+    def rename(self, suite: str, name: str, file: str) -> None:
+        from ._rename import move_log
+
+        for path in self._logs(suite, ""):
+            move_log(path, _format.folder(self._kernel, name), name, file)
+        with contextlib.suppress(OSError):
+            _format.folder(self._kernel, suite).rmdir()
+
     def _logs(self, suite: str | None, prefix: str) -> Iterable[Path]:
         if not self._kernel.workspace or (suite and "/" in suite):
             return []

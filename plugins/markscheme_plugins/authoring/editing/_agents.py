@@ -1,0 +1,193 @@
+"""Listing, reading and saving agents."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.files import write_text
+from ...analysis.overview import suites_by_agent
+from ._cache import read_all, workspace_folder
+from ._guard import may_name_model, read_only, refuse, refuse_changes
+from ._locks import why_agent_is_locked
+from ._markdown import MarkdownFile
+from ._saving import check_fresh, check_new_name, not_saved, one_at_a_time, relabelled, trial_file
+from ._uses import file_of, find, last_runs, with_last_runs
+from .forms import AgentForm
+
+_SESSION = "session"
+_LIMITS = {"timeout_seconds": float, "max_model_calls": int}
+_FIELDS = ("description", "model", "skills", "instructions", *_LIMITS)
+_LISTS = ("tools", "mcp", "allow")
+_SAMPLING = ("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "seed")
+# Only the session runner's: another runner's options say what to start, or where to send.
+_OPTIONS = (*_LISTS, *_SAMPLING, "max_tokens", "stop", "reasoning_effort")
+
+
+def list_agents(kernel: ms.Kernel) -> list[dict[str, Any]]:
+    """Return each agent's document, without its instructions."""
+    checked, last = _suites(kernel), last_runs(kernel)
+    documents = (_document(kernel, name, checked, last) for name in checked)
+    return [{k: v for k, v in document.items() if k != "instructions"} for document in documents]
+
+
+def read_agent(kernel: ms.Kernel, name: str) -> dict[str, Any]:
+    """Return an agent's document, masked. One that can't be used has `problems`."""
+    return _document(kernel, name, _suites(kernel), last_runs(kernel))
+
+
+def save_agent(
+    kernel: ms.Kernel,
+    name: str,
+    document: Mapping[str, Any],
+    *,
+    etag: str | None = None,
+    create: bool = False,
+) -> dict[str, Any]:
+    """Save or make an agent, and return it as it now reads. The options are `save_suite`'s."""
+    form, folder = ms.from_data(document, AgentForm), workspace_folder(kernel, "agents")
+    with one_at_a_time(kernel):
+        file = MarkdownFile(kernel, path := file_of(kernel, "agent", name))
+        check_fresh(name, file.etag, etag, create)
+        if path is None and name not in _suites(kernel):
+            check_new_name(name)
+            path = folder / f"{name}.md"
+        refuse(why_agent_is_locked(kernel, name, path))
+        assert path
+        plain = _plain(file)
+        given = {key: getattr(form, key) for key in (*_FIELDS, "runner") if key in document}
+        changes, options = file.changes(given, plain), file.changes(form.options, plain["options"])
+        refuse_changes(kernel, _forbidden(kernel, plain, changes, options))
+        body = changes.pop("instructions", None)
+        text = file.edited({key: _written(value) for key, value in changes.items()} | options, body)
+        with trial_file(path) as trial:
+            write_text(trial, text)
+            reader = next(s for s in kernel.offers("agents").values() if hasattr(s, "read_agent"))
+            problems = _problems(kernel, lambda: reader.read_agent(trial))
+            problems += _of_model(kernel, changes["model"]) if changes.get("model") else []
+        if problems:
+            raise not_saved(kernel.mask(relabelled(kernel, problems, trial, path)))
+        if text != file.text or file.etag is None:
+            write_text(path, text)
+        return read_agent(kernel, name)
+
+
+def _suites(kernel: ms.Kernel) -> dict[str, list[str]]:
+    return suites_by_agent(kernel, [found.suite for found in read_all(kernel)])
+
+
+def _document(
+    kernel: ms.Kernel, name: str, checked: Mapping[str, list[str]], last: Callable[[str], Any]
+) -> dict[str, Any]:
+    path = find(kernel, "agent", name, checked)
+    file = MarkdownFile(kernel, path)
+    plain = _plain(file)
+    if path is None:
+        agent = kernel.agent(name)
+        plain |= {key: getattr(agent, key) for key in ("description", "instructions", "model")}
+    declared = (file.front.get("name", str) or "").strip()
+    suites = checked.get(declared or name, [])
+    reason = why_agent_is_locked(kernel, name, path)
+    options = _OPTIONS if plain["runner"] == _SESSION and not reason else ()
+    problems = kernel.mask(_problems(kernel, lambda: kernel.agent(name)))
+    return {
+        "name": name,
+        "file": _shown(kernel, path) if path else None,
+        "etag": file.etag,
+        **kernel.mask(plain),
+        "built_in": path is None,
+        "uncovered": path is not None and not suites,
+        "suites": with_last_runs(suites, last),
+        "editable": {
+            "read_only": reason or None,
+            "fields": [] if reason else list(_FIELDS),
+            "options": list(options),
+        },
+        "problems": [
+            attrs.asdict(problem) | {"file": problem.file and _shown(kernel, Path(problem.file))}
+            for problem in problems
+        ],
+    }
+
+
+def _shown(kernel: ms.Kernel, path: Path) -> str:
+    if path.is_relative_to(kernel.home):
+        return f"$MARKSCHEME_HOME/{path.relative_to(kernel.home).as_posix()}"
+    return kernel.relative(path)
+
+
+def _plain(file: MarkdownFile) -> dict[str, Any]:
+    front = file.front
+    texts = {key: (front.get(key, str) or "").strip() for key in ("description", "model", "runner")}
+    runner = texts["runner"] or _SESSION
+    options = {
+        key: front.names(key) if key in _LISTS and runner == _SESSION and value else value
+        for key, value in front.keys.items()
+        if key not in ("name", "runner", *_FIELDS) or key == "instructions"
+    }
+    return {
+        "description": texts["description"],
+        "model": texts["model"] or None,
+        "skills": front.names("skills"),
+        "instructions": file.body,
+        **{key: front.get(key, kind) for key, kind in _LIMITS.items()},
+        "runner": runner,
+        "options": ms.to_data(options),
+    }
+
+
+def _written(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return None if value in ("", []) else value
+
+
+def _forbidden(
+    kernel: ms.Kernel,
+    plain: Mapping[str, Any],
+    changes: Mapping[str, Any],
+    options: Mapping[str, Any],
+) -> Iterator[ms.Problem]:
+    if "runner" in changes:
+        yield read_only("runner")
+    if changes.get("model") and not may_name_model(kernel, changes["model"].strip()):
+        message = _("Only the configuration or the file can name a model that is loaded here.")
+        yield attrs.evolve(read_only("model"), message=message)
+    for key in options:
+        if key not in _OPTIONS or plain["runner"] != _SESSION:
+            yield read_only(key)
+    # A server is a command or an address. An agent may give one up, and may not gain one.
+    if _added("mcp", options, plain):
+        yield read_only("mcp")
+    tools = kernel.offers("tools")
+    if any(getattr(tools.get(n), "runs_code", False) for n in _added("tools", options, plain)):
+        yield read_only("tools")
+
+
+def _added(key: str, options: Mapping[str, Any], plain: Mapping[str, Any]) -> set[str]:
+    given = options.get(key)
+    names = ",".join(ms.from_data([] if given is None else given, list[str], path=key)).split(",")
+    return {name.strip() for name in names} - {"", *(plain["options"].get(key) or ())}
+
+
+def _problems(kernel: ms.Kernel, read: Callable[[], ms.Agent]) -> list[ms.Problem]:
+    try:
+        kernel.runner(read())
+    except ms.MarkschemeError as error:
+        return list(error.problems or [ms.Problem(error.message)])
+    return []
+
+
+def _of_model(kernel: ms.Kernel, reference: str) -> list[ms.Problem]:
+    backend, _slash, model = (kernel.model(reference.strip()) or "").partition("/")
+    if not model:
+        return [ms.Problem(_("A model is written BACKEND/NAME."), field="model")]
+    try:
+        kernel.backend(backend)
+    except ms.MarkschemeError as error:
+        return [ms.Problem(error.message, field="model")]
+    return []

@@ -1,0 +1,180 @@
+"""A suite as a document."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+
+from ...analysis.overview import check_suite, suite_row
+from ...formats._columns import scorer_named
+from ._cache import linked_file, read, read_all
+from ._locks import why_suite_is_locked
+
+SUFFIXES = {"table": ".md", **{n: f".{n}" for n in ("yaml", "json", "csv", "tsv", "jsonl")}}
+
+_TREND = 10
+_ROW = ("id", "name", "prompt", "expected", "scope", "tags", "checks")
+_SHARED = ("description", "agents", "skills", "allow", "pass_rule", "timeout_seconds", "mock_tools")
+# What each format can hold: the fields of a suite, of a case, and of a check.
+_TABLE = ((*_SHARED, "near", "cases"), _ROW, ("scorer", "threshold"))
+_DATASET = (("cases",), (*_ROW, "criteria", "vars"), ("scorer", "threshold"))
+_GRADED = (
+    (*_SHARED, "checks", "cases"),
+    (*_ROW, "criteria", "vars", "turns", "sources", "mock_tools"),
+    ("scorer", "threshold", "weight", "negate", "options"),
+)
+_HELD = {"table": _TABLE, "csv": _DATASET, "tsv": _DATASET, "jsonl": _DATASET}
+
+
+@attrs.frozen
+class Located(ms.Problem):
+    """`index` is its case's place in the document."""
+
+    index: int | None = attrs.field(default=None, kw_only=True)
+
+
+def list_suites(kernel: ms.Kernel) -> list[dict[str, Any]]:
+    """Return what `list --json` gives, with each suite's last runs, oldest first, as `trend`."""
+    rows = []
+    for found in read_all(kernel):
+        runs = list(itertools.islice(kernel.runs(found.suite.name), _TREND))
+        trend = [{"id": run.id, "status": run.status, "score": run.score} for run in runs[::-1]]
+        row = suite_row(kernel, found.suite, found.problems, next(iter(runs), None))
+        rows.append(row | {"trend": trend})
+    return rows
+
+
+def read_suite(
+    kernel: ms.Kernel, name: str, *, offset: int = 0, limit: int | None = None
+) -> dict[str, Any]:
+    """Return a suite's document, masked. With only some cases it has `page`, and can't be saved."""
+    found = read(kernel, name)
+    suite, last = found.suite, next(kernel.runs(name), None)
+    cases = suite.cases[offset:][:limit]
+    document = {
+        "name": name,
+        "file": kernel.relative(found.path),
+        "format": format_of(found.path),
+        "etag": found.etag,
+        **kernel.mask(plain_head(kernel, suite)),
+        "cases": [_shown_case(kernel, case) for case in cases],
+        "editable": _editable(kernel, suite, found.path),
+        "problems": [attrs.asdict(p) for p in locate(found.problems, suite.cases)],
+        "warnings": warnings_of(kernel, suite),
+        "last_run": last.as_json(results=False) if last else None,
+    }
+    if len(cases) < len(suite.cases):
+        document["page"] = {"offset": offset, "total": len(suite.cases)}
+    return document
+
+
+def format_of(path: Path) -> str:
+    suffix = path.suffix.lower()
+    return {".md": "table", ".yml": "yaml"}.get(suffix, suffix[1:])
+
+
+def near_of(kernel: ms.Kernel, suite: ms.Suite) -> str:
+    return scorer_named(kernel, str(suite.metadata.get("near") or "")) or "judge"
+
+
+def plain_head(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
+    """All but the cases, unmasked."""
+    return {
+        "description": suite.description,
+        "agents": list(suite.agents),
+        "skills": list(suite.skills),
+        "allow": list(suite.allow),
+        "near": near_of(kernel, suite),
+        "checks": [plain_check(kernel, check) for check in suite.checks],
+        "pass_rule": attrs.asdict(suite.pass_rule),
+        "timeout_seconds": suite.timeout_seconds,
+        "mock_tools": ms.to_data(suite.settings.get("mock_tools", {})),
+        "scratch": bool(suite.settings.get("scratch")),
+        "dataset": suite.metadata["cases"] if linked_file(suite) else None,
+    }
+
+
+def plain_case(kernel: ms.Kernel, case: ms.Case) -> dict[str, Any]:
+    """All but the ID, unmasked. The checks are its own, without the suite's."""
+    metadata = ms.to_data(case.metadata) if case.metadata else {}
+    return {
+        "name": case.name,
+        **_plain_turn(kernel, case),
+        "scope": case.scope,
+        "tags": list(case.tags),
+        "criteria": case.criteria,
+        "vars": ms.to_data(case.vars) if case.vars else {},
+        "turns": [_plain_turn(kernel, turn) for turn in case.turns],
+        "sources": metadata.get("sources", []),
+        "mock_tools": metadata.get("mock_tools", {}),
+        "files": metadata.get("files", {}),
+        "setup": metadata.get("setup", ""),
+    }
+
+
+def plain_check(kernel: ms.Kernel, check: ms.Check) -> dict[str, Any]:
+    threshold = check.threshold
+    if threshold is None:
+        with contextlib.suppress(Exception, SystemExit):  # that is among the suite's problems
+            threshold = kernel.threshold(check)
+    return {
+        "scorer": check.scorer,
+        "threshold": threshold,
+        "weight": check.weight,
+        "negate": check.negate,
+        "options": ms.to_data(check.options) if check.options else {},
+    }
+
+
+def locate(problems: Iterable[ms.Problem], cases: Sequence[ms.Case]) -> list[Located]:
+    if not (found := list(problems)):
+        return []
+    # Of cases that share an ID, the line tells which is meant, and else it is the last.
+    by_id = {case.id: index for index, case in enumerate(cases)}
+    by_line = {(case.id, case.line): index for index, case in enumerate(cases)}
+    located = []
+    for problem in found:
+        index = None if problem.case is None else by_id.get(problem.case)
+        index = by_line.get((problem.case or "", problem.line or 0), index)
+        located.append(Located(**{"index": index, **attrs.asdict(problem)}))
+    return located
+
+
+def warnings_of(kernel: ms.Kernel, suite: ms.Suite) -> list[dict[str, Any]]:
+    # Without its cases, which would only be checked again.
+    found = check_suite(kernel, attrs.evolve(suite, cases=()))["warnings"]
+    return [attrs.asdict(p) for p in locate((ms.Problem(**w) for w in found), suite.cases)]
+
+
+def _plain_turn(kernel: ms.Kernel, turn: ms.Case | ms.Turn) -> dict[str, Any]:
+    checks = [plain_check(kernel, check) for check in turn.checks]
+    return {"prompt": turn.prompt, "expected": turn.expected, "checks": checks}
+
+
+def _shown_case(kernel: ms.Kernel, case: ms.Case) -> dict[str, Any]:
+    plain = plain_case(kernel, case)
+    # Masking a table's plain checks, and each key and empty field, would be most of the time.
+    has_options = any(check.options for check in case.checks)
+    masked = {k: kernel.mask(v) for k, v in plain.items() if v and (k != "checks" or has_options)}
+    return {"id": case.id, "previous_id": case.id, **plain, **masked}
+
+
+def _editable(kernel: ms.Kernel, suite: ms.Suite, path: Path) -> dict[str, Any]:
+    held = _HELD.get(format_of(path), _GRADED)
+    fields, case_fields, check_fields = map(list, held)
+    if linked_file(suite):
+        fields, case_fields = [field for field in fields if field != "cases"], []
+    if reason := why_suite_is_locked(kernel, suite):
+        fields = case_fields = check_fields = []
+    return {
+        "read_only": reason or None,
+        "fields": fields,
+        "case_fields": case_fields,
+        "check_fields": check_fields,
+        "most_checks": kernel.config.limits.checks if held is _GRADED else 1,
+    }

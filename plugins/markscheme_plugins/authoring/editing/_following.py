@@ -1,0 +1,72 @@
+"""What else refers to a suite: its runs, the gates that name it, and the suites that link it."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, TypeVar
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.files import write_text
+from ._cache import linked_file, read_all
+from ._saving import CONFLICT
+
+if TYPE_CHECKING:
+    from ...releases import Releases
+
+T = TypeVar("T")
+
+
+def refuse_if_gated(kernel: ms.Kernel, suite: ms.Suite) -> None:
+    if agents := _with_releases(kernel, None, lambda releases: releases.gated_by(suite.name)):
+        message = _("'{suite}' is the gate of {agents}. Remove or change the gate first.")
+        text = message.format(suite=suite.name, agents=", ".join(agents))
+        raise ms.MarkschemeError(CONFLICT, text)
+    _refuse_if_linked(kernel, suite)
+
+
+def follow_rename(
+    kernel: ms.Kernel, old: ms.Suite, new: ms.Suite, text: str, actor: str | None
+) -> None:
+    """The old file goes last, so that no run or gate is ever without its suite."""
+    assert old.path and new.path
+    _refuse_if_linked(kernel, old)
+    if any(run.status in ("pending", "running", "grading") for run in kernel.runs(old.name)):
+        message = _("'{suite}' is running. Rename it when the run has ended.")
+        raise ms.MarkschemeError(CONFLICT, message.format(suite=old.name))
+    with contextlib.ExitStack() as undo:
+        write_text(new.path, text)
+        undo.callback(new.path.unlink)
+        shutil.copymode(old.path, new.path)
+        for store in kernel.offers("stores").values():
+            if hasattr(store, "rename"):
+                undo.callback(store.rename, new.name, old.name, kernel.relative(old.path))
+                store.rename(old.name, new.name, kernel.relative(new.path))
+        _with_releases(kernel, actor, lambda releases: releases.rename_suite(old.name, new.name))
+        undo.pop_all()
+    old.path.unlink(missing_ok=True)
+
+
+def _refuse_if_linked(kernel: ms.Kernel, suite: ms.Suite) -> None:
+    for other in read_all(kernel):
+        if str(linked_file(other.suite)) == os.path.realpath(suite.path or ""):
+            message = _("'{suite}' holds the cases of '{other}'.")
+            text = message.format(suite=suite.name, other=other.suite.name)
+            raise ms.MarkschemeError(CONFLICT, text)
+
+
+def _with_releases(
+    kernel: ms.Kernel, actor: str | None, work: "Callable[[Releases], Awaitable[T]]"
+) -> T:
+    from ...releases import Releases
+
+    async def opened() -> T:
+        async with Releases(kernel, actor=actor) as releases:
+            return await work(releases)
+
+    with ThreadPoolExecutor(1) as thread:  # the caller's thread may have a loop of its own
+        return thread.submit(asyncio.run, opened()).result()

@@ -1,0 +1,75 @@
+"""What every save has in common: names, preconditions, and trying a file out beside its place."""
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from .._agent_file import STALE
+from .._appending import taking_turns
+from ._cache import suites_folder
+
+CONFLICT = "CONFLICT"
+
+_NAME = re.compile(r"\w[\w.-]{0,99}")
+_MOST_NAME_BYTES = 200
+
+
+def check_new_name(name: str) -> None:
+    usable = _NAME.fullmatch(name) and len(name.encode()) <= _MOST_NAME_BYTES
+    if not usable or name.casefold() == "readme":
+        message = _("'{value}' can't be a name.").format(value=excerpt(name, 80))
+        hint = _("Use at most 100 letters, digits, '-', '_' and '.', with no spaces.")
+        raise not_saved([ms.Problem(message, hint, field="name", value=excerpt(name, 80))])
+
+
+def check_fresh(name: str, etag: str | None, wanted: str | None, create: bool) -> None:
+    """`etag` is the file's, or None if there is no file. Any file has the ETag `*`."""
+    if create and etag is not None:
+        raise ms.MarkschemeError(STALE, _("'{name}' already exists.").format(name=name))
+    if wanted is not None and (etag is None or not {"*", etag} & set(wanted.split())):
+        message = _("'{name}' has changed since it was read, so nothing was written.")
+        raise ms.MarkschemeError(STALE, message.format(name=name))
+
+
+def not_saved(problems: Iterable[ms.Problem]) -> ms.MarkschemeError:
+    message = _("There are problems, so nothing was written.")
+    return ms.MarkschemeError(ms.INVALID_ARGUMENT, message, problems)
+
+
+@contextlib.contextmanager
+def one_at_a_time(kernel: ms.Kernel) -> Iterator[None]:
+    """Refining holds the workspace's folder, and adding cases holds that of the suites."""
+    suites = suites_folder(kernel)
+    with contextlib.ExitStack() as held:
+        for folder in filter(os.path.isdir, (suites.parents[1], suites)):
+            held.enter_context(taking_turns(folder))
+        yield
+
+
+@contextlib.contextmanager
+def trial_file(path: Path, *, beside: bool = False) -> Iterator[Path]:
+    """Give a stand-in for `path`. One `beside` it is hidden, and finds the same links."""
+    if beside:
+        trial = path.with_name(f".{os.urandom(8).hex()}{path.suffix}")
+        try:
+            yield trial
+        finally:
+            trial.unlink(missing_ok=True)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, path.name)
+
+
+def relabelled(
+    kernel: ms.Kernel, problems: Iterable[ms.Problem], trial: Path, path: Path
+) -> list[ms.Problem]:
+    own, file = (None, kernel.relative(trial)), kernel.relative(path)
+    return [attrs.evolve(p, file=file) if p.file in own else p for p in problems]

@@ -1,0 +1,182 @@
+"""Checking, saving, renaming and deleting a suite."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt, suggest
+
+from ..._plumbing.files import write_text
+from .._agent_file import AgentFile
+from ._cache import Reading, linked_file, read, suites_folder
+from ._describe import SUFFIXES, format_of, locate, read_suite, warnings_of
+from ._following import follow_rename, refuse_if_gated
+from ._guard import READ_ONLY, guard_suite, read_only, refuse_changes
+from ._merge import Merge
+from ._saving import (
+    CONFLICT,
+    check_fresh,
+    check_new_name,
+    not_saved,
+    one_at_a_time,
+    relabelled,
+    trial_file,
+)
+from .forms import SuiteForm
+
+
+def check_suite(kernel: ms.Kernel, name: str, document: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the `problems` that would keep a document from being saved, and its `warnings`."""
+    try:
+        form = _form(document)
+        suite, _text = _tried(kernel, name, _found(kernel, name, form), form, document)
+    except ms.MarkschemeError as error:
+        if error.code not in (ms.INVALID_ARGUMENT, READ_ONLY):
+            raise
+        problems = locate(kernel.mask(error.problems or [ms.Problem(error.message)]), ())
+        return {"problems": list(map(attrs.asdict, problems)), "warnings": []}
+    return {"problems": [], "warnings": warnings_of(kernel, suite)}
+
+
+def save_suite(
+    kernel: ms.Kernel,
+    name: str,
+    document: Mapping[str, Any],
+    *,
+    etag: str | None = None,
+    create: bool = False,
+    actor: str | None = None,
+) -> dict[str, Any]:
+    """Save a document and return it as it now reads. With `previous_name`, that suite is renamed.
+
+    Raises `STALE` unless the file still has `etag`, or if `create` finds one. `actor` is who the
+    history of a gate names for a rename.
+    """
+    form = _form(document)
+    with one_at_a_time(kernel):
+        old = _found(kernel, name, form)
+        renamed = old is not None and old.suite.name != name
+        check_fresh(name, old.etag if old else None, etag, create and not renamed)
+        suite, text = _tried(kernel, name, old, form, document)
+        assert suite.path
+        if old:  # once more, since an editor may have saved while this was tried
+            check_fresh(name, read(kernel, old.suite.name).etag, old.etag, False)
+        if old and renamed:
+            follow_rename(kernel, old.suite, suite, text, actor)
+        elif not old or text != AgentFile.read(old.path, kernel).text:
+            write_text(suite.path, text)
+        return read_suite(kernel, name)
+
+
+def delete_suite(kernel: ms.Kernel, name: str, *, etag: str | None = None) -> None:
+    """Delete a suite's file, unless a gate names it. Its runs stay."""
+    with one_at_a_time(kernel):
+        old = read(kernel, name)
+        check_fresh(name, old.etag, etag, False)
+        guard_suite(kernel, old.suite)
+        refuse_if_gated(kernel, old.suite)
+        old.path.unlink(missing_ok=True)
+
+
+def _form(document: Mapping[str, Any]) -> SuiteForm:
+    if isinstance(document, Mapping) and "page" in document:
+        message = _("This document holds only a page of the cases, and would drop the others.")
+        raise not_saved([ms.Problem(message, _("List every case."), field="page")])
+    return ms.from_data(document, SuiteForm)
+
+
+def _found(kernel: ms.Kernel, name: str, form: SuiteForm) -> Reading | None:
+    """Return the suite that is being changed, or None for a new one."""
+    exists = name in kernel.suite_names()
+    if form.previous_name in (None, "", name):
+        if not exists and not form.previous_name:
+            check_new_name(name)
+            return None
+        if exists and form.name not in (None, name):
+            message = _("The document is named '{other}', and not '{name}'.")
+            hint = _("To rename a suite, save it under the new name with previous_name.")
+            message = message.format(other=excerpt(form.name or "", 100), name=name)
+            raise not_saved([ms.Problem(message, hint, field="name")])
+        return read(kernel, name)
+    old = read(kernel, form.previous_name or "")
+    check_new_name(name)
+    if exists or os.path.lexists(old.path.with_stem(name)):
+        message = _("There is already a suite '{name}'.").format(name=name)
+        raise ms.MarkschemeError(CONFLICT, message)
+    return old
+
+
+def _tried(
+    kernel: ms.Kernel, name: str, old: Reading | None, form: SuiteForm, document: Mapping[str, Any]
+) -> tuple[ms.Suite, str]:
+    """Return the suite as it would be read back, and its file's text, or raise what is wrong."""
+    before = old.suite if old else None
+    guard_suite(kernel, before)
+    merge = Merge(kernel, before or ms.Suite(name), document)
+    *paths, last = _paths(kernel, name, old, form.format)
+    try:
+        if merge.problems:
+            raise not_saved(merge.problems)
+        for path in paths:
+            try:
+                return _as_file(kernel, old, merge, path)
+            except ms.MarkschemeError as error:
+                if error.code != ms.INVALID_ARGUMENT:
+                    raise
+        return _as_file(kernel, old, merge, last)
+    except ms.MarkschemeError as error:
+        problems = locate(kernel.mask(error.problems), merge.suite.cases)
+        raise ms.MarkschemeError(error.code, error.message, problems) from None
+
+
+def _paths(kernel: ms.Kernel, name: str, old: Reading | None, wanted: str | None) -> list[Path]:
+    """Where to save, in order of choice: a new suite is a table if a table can hold it."""
+    if old and wanted in (None, format_of(old.path)):
+        return [old.path.with_name(name + old.path.suffix)]
+    if old:
+        refuse_changes(kernel, [read_only("format")])
+    if wanted is not None and wanted not in SUFFIXES:
+        message = _("There is no format '{value}'.").format(value=excerpt(wanted, 80))
+        raise not_saved([ms.Problem(message, suggest(wanted[:80], SUFFIXES), field="format")])
+    formats = [wanted] if wanted else ["table", "yaml"]
+    return [suites_folder(kernel) / (name + SUFFIXES[format]) for format in formats]
+
+
+def _as_file(
+    kernel: ms.Kernel, old: Reading | None, merge: Merge, path: Path
+) -> tuple[ms.Suite, str]:
+    before = old.suite if old else None
+    # The reader's problems are found again, if the document hasn't mended them.
+    suite = attrs.evolve(merge.suite, name=path.stem, path=path, problems=())
+    # Before anything builds a scorer from the document's options.
+    guard_suite(kernel, before, suite, merge.previous_ids)
+    linked = before is not None and linked_file(before) is not None
+    if before and linked and suite.cases != before.cases:
+        refuse_changes(kernel, [read_only("cases")])
+    if before and format_of(path) != "table" and suite.metadata != before.metadata:
+        message = _("Only a table suite has a near scorer.")
+        raise not_saved([ms.Problem(message, _("Change the checks."), field="near")])
+    if problems := kernel.check(suite):
+        raise not_saved([*(before.problems if before and not before.cases else ()), *problems])
+    with trial_file(path, beside=linked) as trial:
+        try:
+            if old:
+                write_text(trial, AgentFile.read(old.path, kernel).text)
+            kernel.save(attrs.evolve(suite, path=trial))
+            text = AgentFile.read(trial, kernel).text
+        except ms.MarkschemeError as error:
+            found = error.problems or [ms.Problem(error.message.replace(str(trial), path.name))]
+            raise not_saved(relabelled(kernel, found, trial, path)) from None
+        written = kernel.suite(trial)
+    found, warnings = (
+        relabelled(kernel, each, trial, path) for each in (written.problems, written.warnings)
+    )
+    written = attrs.evolve(written, name=suite.name, path=path, problems=found, warnings=warnings)
+    guard_suite(kernel, before, written, merge.previous_ids)
+    if problems := kernel.check(written):
+        raise not_saved(problems)
+    return written, text
