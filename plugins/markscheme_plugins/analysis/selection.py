@@ -1,6 +1,6 @@
 """Choosing cases across several suites."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import markscheme as ms
@@ -20,7 +20,6 @@ def choose(
     options: ms.RunOptions,
     *,
     failed: bool = False,
-    notify: Callable[[str], None] | None = None,
 ) -> list[tuple[ms.Suite, ms.RunOptions]]:
     """Return the suites that `eval` would run, each with the options narrowed to its own cases."""
     cases, tags = list(options.get("cases") or ()), list(options.get("tags") or ())
@@ -34,17 +33,15 @@ def choose(
         return [(kernel.suite(suites[0]) if suites else again.suite_of(kernel, run), options)]
     queue: list[tuple[ms.Suite, ms.RunOptions]] = [
         (suite, {**options, "cases": ids or None} if cases else options)
-        for suite, ids in select_cases(read_suites(kernel, suites, notify), cases, tags)
+        for suite, ids in select_cases(read_suites(kernel, suites), cases, tags)
     ]
     return again.only_failed(kernel, queue) if failed else queue
 
 
-def read_suites(
-    kernel: ms.Kernel, references: Sequence[str], notify: Callable[[str], None] | None = None
-) -> list[ms.Suite]:
+def read_suites(kernel: ms.Kernel, references: Sequence[str]) -> list[ms.Suite]:
     """Read suites by name or path. With none named it reads all, and refuses an empty workspace."""
     if not references:
-        _report_unread_files(kernel, notify or kernel.notify)
+        _report_unread_files(kernel)
     if not (wanted := list(dict.fromkeys(references)) or kernel.suite_names()):
         message = _("There is no suite in {folder}. `markscheme init` writes a first one.")
         folder = kernel.workspace and kernel.workspace / ".agents" / "evals"
@@ -78,7 +75,7 @@ def select_cases(
     return chosen
 
 
-def _report_unread_files(kernel: ms.Kernel, notify: Callable[[str], None]) -> None:
+def _report_unread_files(kernel: ms.Kernel) -> None:
     """A suite that nothing reads would drop out of "every suite" without a word."""
     if kernel.workspace is None:
         return
@@ -92,7 +89,7 @@ def _report_unread_files(kernel: ms.Kernel, notify: Callable[[str], None]) -> No
         hint = _("A broken plugin may be their parser: {names}. See `markscheme plugins`.")
         text = f"{message} {hint.format(names=', '.join(broken))}"
         raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, text)
-    notify(message + " " + _("A suite is directly in that folder, with a known suffix."))
+    kernel.notify(message + " " + _("A suite is directly in that folder, with a known suffix."))
 
 
 def _could_be_a_suite(path: Path) -> bool:

@@ -5,23 +5,26 @@ from typing import TYPE_CHECKING
 import markscheme as ms
 from markscheme.messages import _, ngettext
 
-from ._running import Queue
+from ._running import Running
 from ._terminal import err, out, refuse
 
 if TYPE_CHECKING:
     from ..analysis.dry_run import DryRun
 
 
-def show_dry_run(kernel: ms.Kernel, queue: Queue, *, as_json: bool) -> bool:
+def show_dry_run(running: Running) -> bool:
     """Return whether every suite could run."""
     from ..analysis.dry_run import dry_run
 
-    runnable = True
-    for suite, options in queue:
+    kernel, remote, as_json, runnable = running.kernel, running.remote, running.as_json, True
+    for suite, options in running.queue:
         for warning in kernel.mask(suite.warnings):
             err.line(_("warning: {warning}").format(warning=warning), "yellow")
         try:
-            planned = dry_run(kernel, suite, **options)
+            if remote:
+                planned = remote.dry_run(suite.name, **options)
+            else:
+                planned = dry_run(kernel, suite, **options)
         except ms.MarkschemeError as error:
             refuse(error, as_json=as_json, suite=suite.name)
             runnable = False

@@ -3,7 +3,6 @@
 import math
 import secrets
 from collections.abc import Sequence
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -13,9 +12,11 @@ from markscheme.messages import _
 
 from ..analysis import again, selection
 from . import _options
+from ._changed import AllowEmpty, Changed, only_changed
 from ._dry_run import show_dry_run
 from ._remote import connect, find_runs
 from ._running import Running
+from ._terminal import notice
 
 _Failed = Annotated[
     bool, typer.Option("--failed", help=_("Run only the cases that missed last time."))
@@ -62,6 +63,8 @@ def eval_(
     cases: _options.Cases = None,
     tags: _options.Tags = None,
     failed: _Failed = False,
+    changed: Changed = None,
+    allow_empty: AllowEmpty = False,
     agents: _Agents = None,
     models: _Models = None,
     repeat: _Repeat = None,
@@ -86,7 +89,9 @@ def eval_(
     running = Running(kernel=kernel, as_json=as_json, quiet=quiet, output=output)
 
     def fill_queue() -> None:
-        local_only = {"--dry-run": dry_run, "--keep-scratch": keep_scratch}
+        _refuse_if(allow_empty and changed is None, _("--allow-empty needs --changed."))
+        _refuse_if(resume and changed is not None, _("--resume can't be used with --changed."))
+        local_only = {"--keep-scratch": keep_scratch, "--changed": changed is not None}
         running.remote = service = connect(remote, local_only)
         switches = {"cache_judge": cache_judge} | ({"keep_scratch": True} if keep_scratch else {})
         options: ms.RunOptions = {
@@ -100,8 +105,12 @@ def eval_(
         }
         if resume is not None:
             options["resume"] = (service or kernel).find_run(resume)
-        choose = service.choose if service else partial(selection.choose, kernel)
-        running.queue += choose(suites or [], options, failed=failed, notify=kernel.notify)
+        if service:
+            running.queue += service.choose(suites or [], options, failed=failed, on_notice=notice)
+        else:
+            running.queue += selection.choose(kernel, suites or [], options, failed=failed)
+        if changed is not None:
+            running.queue = only_changed(kernel, running.queue, changed, agents, allow_empty)
         _refuse_if(fail_on_regression and not baseline, _("--fail-on-regression needs --baseline."))
         if baseline is not None:
             running.fail_on_regression = fail_on_regression
@@ -109,9 +118,12 @@ def eval_(
 
     if dry_run:  # outside a session, which would claim the reports' files
         fill_queue()
-        raise typer.Exit(0 if show_dry_run(kernel, running.queue, as_json=as_json) else 2)
-    with running.session(junit, markdown, [*(suites or []), resume, baseline]):
+        raise typer.Exit(0 if show_dry_run(running) else 2)
+    if allow_empty:  # likewise: a report of no run is a failing one
         fill_queue()
+    with running.session(junit, markdown, [*(suites or []), resume, baseline]):
+        if not allow_empty:
+            fill_queue()
 
 
 def rescore(

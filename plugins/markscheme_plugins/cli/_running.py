@@ -80,10 +80,10 @@ class Running:
         comparison = self._against_baseline(run)
         lines = ["", *comparison.lines()] if comparison else []
         more: dict[str, Any] = {"comparison": comparison.as_json()} if comparison else {}
-        for found in self._against_current(run):
-            heading = _("{version} against the current version, {current}:")
-            lines += ["", heading.format_map(found), *found["lines"]]
-            more.setdefault("against_current", {})[found["version"]] = found["comparison"]
+        for name, current, found in self._against_current(run):
+            heading = _("{name} against the current version, {current}:")
+            lines += ["", heading.format(name=name, current=current), *found.lines()]
+            more.setdefault("against_current", {})[name] = found.as_json()
         reports.notes[run.id] = lines[1:]
         if self.as_json:
             print_run_json(run, more)
@@ -111,14 +111,22 @@ class Running:
 
         return compare_runs(baseline, run)
 
-    def _against_current(self, run: ms.Run) -> list[dict[str, Any]]:
-        if run.status == "stopped" or not any("@" in agent for agent in run.start.agents):
+    def _against_current(self, run: ms.Run) -> "list[tuple[str, str, Comparison]]":
+        kernel, remote = self.kernel, self.remote
+        has_versions = remote or "versions" in kernel.offers("agents")
+        if (
+            not (has_versions and any("@" in a for a in run.start.agents))
+            or run.status == "stopped"
+        ):
             return []
-        if self.remote:
-            return self.remote.against_current(run)
-        from ..releases.reporting import against_current
+        from ..releases import Releases
 
-        return asyncio.run(against_current(self.kernel, run))
+        async def compare() -> "list[tuple[str, str, Comparison]]":
+            opened = remote.releases(on_notice=kernel.notify) if remote else Releases(kernel)
+            async with opened as releases:
+                return await releases.against_current(run)
+
+        return asyncio.run(compare())
 
 
 def regression_exit_code(comparison: "Comparison") -> int:

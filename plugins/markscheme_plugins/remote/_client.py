@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ._releases import RemoteReleases
 
 _PAGE = 50
+_log = logging.getLogger("markscheme").warning
 
 
 class Remote:
@@ -66,7 +67,7 @@ class Remote:
         options: ms.RunOptions,
         *,
         failed: bool = False,
-        notify: Callable[[str], None] | None = None,
+        on_notice: Callable[[str], None] | None = None,
     ) -> list[tuple[ms.Suite, ms.RunOptions]]:
         """As `analysis.selection.choose`. Each suite has only its name and its warnings."""
         asked = request_of(options)
@@ -75,8 +76,7 @@ class Remote:
         given: Any = {k: v for k, v in options.items() if v is not None and k != "cases"}
         with self._connection.reading():
             for notice in reply["notices"]:
-                if notify:
-                    notify(notice)
+                (on_notice or _log)(notice)
             return [(_outline(suite), _options(suite) | given) for suite in reply["suites"]]
 
     # Suites and past runs
@@ -121,19 +121,11 @@ class Remote:
     def find_runs(self, reference: str) -> Sequence[ms.Run]:
         return [self.find_run(reference)]
 
-    def against_current(self, run: ms.Run) -> list[dict[str, Any]]:
-        """Compare each version in a run with the current one.
-
-        Each item has the `version`, the `current` one, the `comparison` as JSON, and its `lines`.
-        """
-        return self._list(path_of("runs", run.id, "against-current"))
-
     def releases(self, *, on_notice: Callable[[str], None] | None = None) -> "RemoteReleases":
         """Return the service's releases, to be used in `async with` as `Releases` is."""
         from ._releases import RemoteReleases
 
-        tell = on_notice or logging.getLogger("markscheme").warning
-        return RemoteReleases(self._connection, self.find_run, tell)
+        return RemoteReleases(self._connection, self.find_run, on_notice or _log)
 
     def _ask(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
         return wait_for(self._connection.request(method, path, body, params))

@@ -139,6 +139,11 @@ class Connection:
             return ms.MarkschemeError("UNAUTHORIZED", message.format(host=self.host))
         with contextlib.suppress(ValueError, RecursionError, LookupError, TypeError):
             body = json_.loads(content)
+            if body["code"] == "NOT_FOUND":  # a route, as against a suite or a run
+                message = _(
+                    "{url} lacks a route. Give the URL that `serve` printed, or upgrade it."
+                )
+                return ms.MarkschemeError("NOT_FOUND", message.format(url=self.url))
             if all(isinstance(body[key], str) for key in ("code", "message")):
                 return Refused(body)
         if status in _GATEWAY_STATUSES:

@@ -40,6 +40,8 @@ async def events_of(
                         with connection.reading():
                             event = event_of(json.loads(data))
                         if isinstance(event, ms.RunFinished):
+                            if not last or (event.error and event.error.kind == "store"):
+                                raise _unreadable(connection, run)
                             yield event
                             return
                         if event and event.number > last:
@@ -65,6 +67,11 @@ def lost(connection: Connection, run: str) -> ms.MarkschemeError:
     )
     text = message.format(host=connection.host, id=run, url=connection.url)
     return ms.MarkschemeError(UNREACHABLE, text)
+
+
+def _unreadable(connection: Connection, run: str) -> ms.MarkschemeError:
+    message = _("{host} can't read the log of the run {id}. The server's own output says why.")
+    return ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(host=connection.host, id=run))
 
 
 async def _data_of(lines: AsyncIterator[str]) -> AsyncGenerator[str, None]:

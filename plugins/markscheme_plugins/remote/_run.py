@@ -69,31 +69,36 @@ class RemoteRun:
             raise
 
     async def _follow(self, run: str) -> None:
-        due = 1  # until the start says how many
+        due = 0
         async with contextlib.aclosing(events_of(self._connection, run)) as events:
             async for event in events:
                 if isinstance(event, ms.RunFinished):
-                    event = self._as_seen_here(event, missing=due > 0)
-                await self._record(event)
-                if isinstance(event, ms.RunStarted):
+                    event = await self._finish(event, missing=due > 0)
+                elif isinstance(event, ms.RunStarted):
                     due = event.total
+                    await self._record(event)
                     if self._fault:
                         raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, self._fault.message)
-                elif isinstance(event, ms.ResultScored):
+                else:
                     due -= 1
-                else:  # a recorder may have failed on this very event
-                    event = self._as_seen_here(event, missing=False)
+                    await self._record(event)
                 # A slow reader holds up the download, but never the wait for a stopped run's end.
                 if not self._closed:
                     self._outbox.put_nowait(event)
                     if not self._wants_stop():
                         await self._room.acquire()
 
-    def _as_seen_here(self, end: ms.RunFinished, *, missing: bool) -> ms.RunFinished:
-        fault = self._fault
-        if missing and end.status == "passed" and not fault:
-            fault = ms.Fault("recorder", _("Some of the run's results never arrived."))
-        return attrs.evolve(end, status="failed", error=fault) if fault else end
+    async def _finish(self, end: ms.RunFinished, *, missing: bool) -> ms.RunFinished:
+        """Record the end as it is on this side, where a pass needs every result recorded."""
+        if missing and end.status == "passed" and not self._fault:
+            self._fault = ms.Fault("recorder", _("Some of the run's results never arrived."))
+        if self._fault:
+            end = attrs.evolve(end, status="failed", error=self._fault)
+        await self._record(end)
+        if end.status == "passed" and self._fault:
+            end = attrs.evolve(end, number=end.number + 1, status="failed", error=self._fault)
+            await self._record(end)
+        return end
 
     async def _record(self, event: ms.Event) -> None:
         """As in the kernel, a recorder that raises or hangs is dropped and fails the run."""

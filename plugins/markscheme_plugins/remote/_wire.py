@@ -35,6 +35,8 @@ def request_of(options: ms.RunOptions) -> dict[str, Any]:
             body[key] = value
         elif key == "resume":
             body[key] = value.id
+            # The kernel keeps a resumed run's limits, and the service lifts those left out.
+            body = {k: v for k, v in value.start.overrides.items() if k in _OVERRIDES} | body
         elif key == "overrides":
             if others := [name for name in value if name not in _OVERRIDES]:
                 raise _local_only(others[0])

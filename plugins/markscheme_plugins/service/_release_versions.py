@@ -5,7 +5,7 @@ import asyncio
 import msgspec
 from litestar import Response, get, post
 
-from ..releases import reporting
+from .._plumbing.comparison import Comparison
 from ..releases.values import Change, Status, Version
 from ._names import run_named
 from ._release_replies import Call, Object
@@ -65,7 +65,14 @@ async def compare_with_current(id: str, call: Call) -> Response[list[Object]]:
     run = await asyncio.to_thread(run_named, call.kernel, id)
     work = call.do(lambda releases: releases.against_current(run))
     # On a thread with its own loop, because a comparison reads both runs' logs.
-    return await call.outcome(asyncio.to_thread(asyncio.run, work), reporting.as_json)
+    return await call.outcome(asyncio.to_thread(asyncio.run, work), _compared)
+
+
+def _compared(compared: list[tuple[str, str, Comparison]]) -> list[Object]:
+    return [
+        {"version": name, "current": now, "comparison": found.as_json(), "lines": [*found.lines()]}
+        for name, now, found in compared
+    ]
 
 
 handlers = [

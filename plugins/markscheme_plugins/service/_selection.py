@@ -34,7 +34,8 @@ def select(kernel: ms.Kernel, data: Selection) -> dict[str, Any]:
     resume = None if data.resume is None else run_named(kernel, data.resume)
     options: ms.RunOptions = {"cases": data.cases, "tags": data.tags, "resume": resume}
     notices: list[str] = []
-    chosen = choose(kernel, data.suites, options, failed=data.failed, notify=notices.append)
+    with kernel.listening(notices.append):
+        chosen = choose(kernel, data.suites, options, failed=data.failed)
     suites = [
         {
             "name": suite.name,
