@@ -13,7 +13,7 @@ from ...formats._front_matter import FrontMatter
 from ...formats.structured._edit_yaml import edit_yaml, new_yaml
 from ...formats.structured._edits import REMOVE, Keys
 from .._agent_file import AgentFile, plain_body, with_body
-from ._masks import Unmasker, same
+from .._masks import Unmasker, same
 from ._saving import not_saved
 from ._uses import front_matter
 

@@ -10,8 +10,8 @@ import markscheme as ms
 
 from ...formats._columns import NEAR_THRESHOLD, scorer_named
 from ...formats._ids import content_id
+from .._masks import Unmasker, same
 from ._describe import near_of, plain_case, plain_check, plain_head
-from ._masks import Unmasker, same
 from .forms import CaseForm, CheckForm, SuiteForm, TurnForm
 
 _SETTINGS = {"scratch": "scratch", "mock_tools": "mock_tools"}

@@ -12,9 +12,9 @@ from markscheme.messages import _, excerpt, ngettext
 
 from .._agent_file import plain_body
 from .._asking import ask_for_json, strict_object, wait_for
-from ._masks import drops_a_secret, unmasked
 from ._misses import Misses, misses_in, run_to_learn_from
 from ._pasting import pasted_cases
+from ._secrets import drops_a_secret, unmasked
 from ._target import target_named
 
 # The model must write them out whole, so longer ones would not fit its reply.

@@ -6,7 +6,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from .._agent_file import AgentFile, plain_body, replace_body
-from ._masks import unmasked
+from ._secrets import unmasked
 
 
 @attrs.frozen

@@ -13,8 +13,8 @@ from ..._plumbing.comparison_wording import is_complete
 from ...analysis.again import suite_of
 from ...analysis.compare import Comparison, compare_runs
 from .._asking import wait_for
-from ._masks import unmasked
 from ._proposal import Proposal
+from ._secrets import unmasked
 
 _PURPOSE = "refine"
 _LONGEST_SUITE_NAME = 100
