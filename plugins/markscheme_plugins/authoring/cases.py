@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 import markscheme as ms
 from markscheme.messages import _, excerpt, suggest
 
@@ -49,6 +51,8 @@ def add_case(
             tags=list(dict.fromkeys(filter(None, map(str.strip, tags)))),
             file=kernel.relative(dataset or path),
         )
+        if approve:
+            approve(old, attrs.evolve(old, cases=[*old.cases, case]))
         new = append_cases(kernel, old, [case])
     if expected and not any(_may_compare(kernel.scorer(c)) for c in (*new.checks, *case.checks)):
         kernel.notify(
