@@ -1,6 +1,6 @@
 """`markscheme case`."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -9,6 +9,7 @@ from markscheme.messages import _, ngettext
 
 from ..authoring.cases import add_case
 from ..authoring.real_cases import real_case
+from ..releases import Releases
 from . import _options, _releasing
 from ._terminal import err, out
 
@@ -53,8 +54,10 @@ def add(
     kernel: ms.Kernel = context.obj
     name, voided = kernel.suite(suite).name, list[str]()
     if from_run is not None and prompt is None:
+        # This command has no --remote, so the releases are the workspace's own.
         prompt, expected, voided = _releasing.with_releases(
-            context, lambda releases: real_case(releases, from_run, name, expected)
+            context,
+            lambda releases: real_case(cast("Releases", releases), from_run, name, expected),
         )
     elif from_run is not None or prompt is None or expected is None:
         message = _("Give either --from-run ID, or --prompt with --expected.")

@@ -208,4 +208,5 @@ def test_no_method_is_left_out():
         return {name for name, _method in found if not name.startswith("_")}
 
     remote = type(Remote("http://127.0.0.1:1", "unused").releases())
-    assert methods(Releases) - methods(remote) == {"reply", "served"}  # those are /v1's
+    # A client reaches these through /v1, and through the routes that edit a suite.
+    assert methods(Releases) - methods(remote) == {"reply", "served", "gated_by", "rename_suite"}
