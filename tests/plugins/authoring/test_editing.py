@@ -1,0 +1,240 @@
+"""Suites as documents: what is read can be saved, and a save changes only what it names."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import markscheme as ms
+from markscheme_plugins.analysis.again import rescore
+from markscheme_plugins.analysis.overview import list_suites
+from markscheme_plugins.authoring import editing
+from support.releases import SECRET, Project
+
+FILES = {
+    "md": (
+        "---\r\n# Who\r\nagents: support\r\nowner: ann\r\n---\r\nProse.\r\n\r\n"
+        "| ID | Prompt | Output | Type | Notes |\r\n|---|---|---|---|---|\r\n"
+        "| a | one | first |  | keep |\r\n| b | two | second | Exact | too |\r\n\r\nAfter.\r\n"
+    ),
+    "yaml": (
+        "# Who\nagent: support\ngraders: [contains]\ncases:\n"
+        "  - id: a  # why\n    input: one\n    expected: first\n    vars: {n: 1.10, on: true}\n"
+        "    mock_tools: {send: Sent.}\n"
+        "  - id: b\n    expected: second\n    turns:\n      - input: two\n      - input: more\n"
+    ),
+    "json": (
+        '{"cases": [\n  {"id": "a", "input": "one", "expected": "first", "graders": ["exact"]},\n'
+        '  {"id": "b", "input": "two", "expected": "second", "graders": ["judge"]}\n]}\n'
+    ),
+    "csv": "\ufeffid;prompt;expected;plan\r\na;one;first;pro\r\nb;two;second;free\r\n",
+    "jsonl": (
+        '{"id":"a", "prompt":"one", "expected":"first", "plan":1.0}\n'
+        '{"id":"b","prompt":"two","expected":"second"}\n'
+    ),
+}
+CASE = {"id": "a", "prompt": "one", "expected": "first"}
+
+
+def write(workspace, suffix, text=None):
+    return workspace.write(f".agents/evals/s.{suffix}", (text or FILES[suffix]).encode())
+
+
+def read(kernel, name="s"):
+    return json.loads(json.dumps(editing.read_suite(kernel, name)))
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(ms.MarkschemeError) as raised:
+        call(*arguments, **options)
+    return raised.value
+
+
+@pytest.mark.parametrize("suffix", FILES)
+def test_an_unchanged_document_leaves_the_bytes_and_an_edit_changes_only_itself(workspace, suffix):
+    path, kernel = write(workspace, suffix), workspace.kernel()
+    document = read(kernel)
+    assert editing.save_suite(kernel, "s", document, etag=document["etag"]) == document
+    assert path.read_bytes().decode() == FILES[suffix]
+
+    document["cases"][0]["expected"] = "other"
+    saved = editing.save_suite(kernel, "s", document)
+    wanted, found = FILES[suffix].replace("first", "other"), path.read_bytes().decode()
+    assert found == wanted or (suffix == "jsonl" and found.split("\n")[1] == wanted.split("\n")[1])
+    assert saved["cases"] == document["cases"] and saved["etag"] != document["etag"]
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("suffix", FILES)
+def test_cases_are_reordered_and_renamed_with_all_their_fields(workspace, suffix):
+    write(workspace, suffix)
+    kernel = workspace.kernel()
+    a, b = read(kernel)["cases"]
+    cases = [{"id": "b"}, {"id": "z", "previous_id": "a"}]
+    saved = editing.save_suite(kernel, "s", {"cases": cases})
+    assert saved["cases"] == [b, a | {"id": "z", "previous_id": "z"}]
+
+
+def test_a_new_suite_is_a_table_with_near_checks_unless_it_needs_more(workspace):
+    kernel = workspace.kernel()
+    saved = editing.save_suite(kernel, "new", {"cases": [CASE]}, create=True)
+    assert (saved["format"], saved["editable"]["most_checks"]) == ("table", 1)
+    assert kernel.suite("new").cases[0].checks == (ms.Check("judge", threshold=0.8),)
+
+    assert editing.save_suite(kernel, "new", {"near": "embedding"})["near"] == "embedding"
+    assert kernel.suite("new").cases[0].checks == (ms.Check("embedding", threshold=0.8),)
+
+    checks = [{"scorer": "contains"}, {"scorer": "regex", "options": {"pattern": "f"}}]
+    saved = editing.save_suite(kernel, "more", {"cases": [CASE | {"checks": checks}]})
+    assert (saved["format"], saved["pass_rule"]["every_case"]) == ("yaml", True)
+    for name in ("json", "csv", "tsv", "jsonl"):
+        assert editing.save_suite(kernel, name, {"format": name, "cases": [CASE]})["format"] == name
+
+
+def test_a_true_is_not_taken_for_the_one_that_it_replaces(workspace):
+    write(workspace, "yaml", FILES["yaml"].replace("1.10", "1"))
+    cases = [{"id": "a", "vars": {"n": True, "on": True}}]
+    saved = editing.save_suite(workspace.kernel(), "s", {"cases": cases})
+    assert saved["cases"][0]["vars"]["n"] is True
+
+
+@pytest.mark.parametrize(
+    ("change", "field", "index"),
+    [
+        ({"cases": [{"id": "a"}, {"id": "b", "prompt": " "}]}, "prompt", 1),
+        ({"cases": [{"id": "a"}, {"id": "b"}, CASE]}, "id", 2),
+        ({"cases": [{"id": "a", "scope": "loud"}]}, "scope", 0),
+        ({"cases": [{"id": "a", "checks": [{"scorer": "near", "threshold": 7}]}]}, "threshold", 0),
+        ({"cases": [{"id": "a", "checks": [{"scorer": "exact"}] * 2}]}, "checks", 0),
+        ({"cases": [{"id": "a", "prompt": "\ud800"}]}, None, None),
+        ({"cases": []}, None, None),
+        ({"agents": ["../x"]}, "agents", None),
+        ({"timeout_seconds": 1}, "timeout_seconds", None),
+        ({"descripton": "x"}, "descripton", None),
+        ({"name": "other"}, "name", None),
+    ],
+)
+def test_problems_are_located_and_nothing_is_written(workspace, change, field, index):
+    path, kernel = write(workspace, "md"), workspace.kernel()
+    (problem,) = editing.check_suite(kernel, "s", change)["problems"]
+    assert (problem["field"], problem["index"]) == (field, index)
+    error = refusal(editing.save_suite, kernel, "s", change)
+    assert error.code == ms.INVALID_ARGUMENT and error.problems
+    assert problem["file"] in (None, ".agents/evals/s.md")
+    assert path.read_bytes().decode() == FILES["md"]
+
+
+def test_a_table_with_a_problem_is_read_and_mended(workspace):
+    write(workspace, "md", FILES["md"].replace("Exact", "Exakt"))
+    kernel = workspace.kernel()
+    document = read(kernel)
+    assert [(p["index"], p["field"]) for p in document["problems"]] == [(1, "type")]
+    assert refusal(editing.save_suite, kernel, "s", document).problems[0].field == "type"
+    document["cases"][1]["checks"] = [{"scorer": "exact"}]
+    assert editing.save_suite(kernel, "s", document)["problems"] == []
+
+
+def test_a_secret_is_never_saved_as_its_mask(workspace):
+    path = write(workspace, "md", FILES["md"].replace("one", f"use {SECRET} now"))
+    kernel = workspace.kernel()
+    document = read(kernel)
+    assert SECRET not in json.dumps(document)
+    document["cases"][0]["prompt"] += ", please"
+    editing.save_suite(kernel, "s", document)
+    assert f"use {SECRET} now, please" in path.read_text()
+
+    assert refusal(editing.save_suite, kernel, "copy", document).problems[0].field == "prompt"
+    document["cases"][0]["prompt"] = document["cases"][0]["prompt"].replace("use ", "use")
+    assert refusal(editing.save_suite, kernel, "s", document).problems[0].field == "prompt"
+    assert kernel.suite_names() == ["s"] and "[secret" not in path.read_text()
+
+
+def test_the_mask_of_a_plugins_filter_is_not_saved_either(workspace):
+    class Stars:
+        def mask(self, text):
+            return ms.Filtered(text.replace("hunter2", "***"))
+
+    class Plugin:
+        @ms.hookimpl
+        def markscheme_filters(self):
+            return {"stars": Stars()}
+
+    path = write(workspace, "md", FILES["md"].replace("one", "say hunter2"))
+    kernel = workspace.kernel(plugins=[Plugin()])
+    editing.save_suite(kernel, "s", read(kernel) | {"description": "New"})
+    refusal(editing.save_suite, kernel, "s", {"cases": [{"id": "a", "prompt": "Do say ***."}]})
+    assert "say hunter2" in path.read_text()
+
+
+def test_of_saves_from_one_reading_only_one_is_made(workspace):
+    write(workspace, "md")
+    kernel = workspace.kernel()
+    etag = read(kernel)["etag"]
+
+    def save(number):
+        try:
+            return editing.save_suite(kernel, "s", {"description": f"n{number}"}, etag=etag)["name"]
+        except ms.MarkschemeError as error:
+            return error.code
+
+    with ThreadPoolExecutor(4) as threads:
+        assert sorted(threads.map(save, range(4))) == ["STALE"] * 3 + ["s"]
+
+
+def test_reading_follows_the_file_and_its_dataset(workspace):
+    write(workspace, "yaml", "graders: [exact]\ncases: ../data.csv\n")
+    workspace.write(".agents/data.csv", "prompt,expected\na,b\n")
+    kernel = workspace.kernel()
+    document = read(kernel)
+    assert (document["dataset"], document["editable"]["case_fields"]) == ("../data.csv", [])
+    editing.save_suite(kernel, "t", document | {"description": "New", "previous_name": "s"})
+    workspace.write(".agents/data.csv", "prompt,expected\na,c\n")
+    assert read(kernel, "t")["cases"][0]["expected"] == "c"
+    assert editing.list_suites(kernel) == [row | {"trend": []} for row in list_suites(kernel)]
+    assert [path.name for path in (workspace.path / ".agents/evals").iterdir()] == ["t.yaml"]
+
+
+def test_runs_gates_and_verdicts_follow_a_rename(workspace):
+    project = Project(workspace)
+    kernel = project.kernel()
+    project.add_version("support")
+    project.set_gate("support", "quiz")
+    project.promote("support@1")
+    first = kernel.run("quiz", agents=["support"])
+    assert refusal(editing.delete_suite, kernel, "quiz").code == "CONFLICT"
+
+    saved = editing.save_suite(kernel, "exam", {"previous_name": "quiz"}, actor="ann")
+    assert kernel.suite_names() == ["exam"] and saved["last_run"]["id"] == first.id
+    assert [run.suite for run in kernel.runs()] == ["exam"] * 2 and not list(kernel.runs("quiz"))
+    moved = kernel.find_run("exam@latest")
+    assert len(moved.results) == 4 and rescore(kernel, moved).status == "passed"
+    assert kernel.run("exam", resume=moved, agents=["support"]).id == first.id
+    assert project.check("support@1").admitted
+    last = project.history("support")[-1]
+    assert (last.actor, last.action, last.detail) == ("ann", "suite rename", "quiz -> exam")
+
+    project.remove_gate("support")
+    editing.delete_suite(kernel, "exam")
+    assert refusal(editing.delete_suite, kernel, "exam").code == ms.EVAL_NOT_FOUND
+
+
+def test_a_rename_waits_for_a_live_run(workspace):
+    write(workspace, "json", FILES["json"].replace("judge", "exact"))
+    kernel, codes = workspace.kernel(), []
+
+    def renamer(prompt):
+        codes.append(refusal(editing.save_suite, kernel, "t", {"previous_name": "s"}).code)
+        return "first"
+
+    kernel.run("s", agents=[renamer], cases=["a"])
+    assert codes == ["CONFLICT"] and kernel.suite_names() == ["s"]
+
+
+def test_a_rename_that_fails_is_undone(workspace):
+    project = Project(workspace)
+    kernel = project.kernel()
+    kernel.run("quiz", agents=["support"])
+    project.database.parent.mkdir(exist_ok=True)
+    project.database.write_text("This is no database, and is long enough to be read as one." * 9)
+    refusal(editing.save_suite, kernel, "exam", {"previous_name": "quiz"})
+    assert kernel.suite_names() == ["quiz"] == [run.suite for run in kernel.runs()]
