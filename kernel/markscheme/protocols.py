@@ -52,7 +52,10 @@ class Parser(Protocol):
 
 
 class AgentSource(Protocol):
-    """Finds agents by name. Optional: `skill(name) -> Skill | None` and `skill_names()`."""
+    """Finds agents by name. Optional: `skill(name) -> Skill | None` and `skill_names()`.
+
+    `agent_file(name)`, `skill_file(name)` and `read_agent(path)` let its Markdown files be edited.
+    """
 
     def agent_names(self) -> Iterable[str]: ...
 
@@ -80,7 +83,8 @@ class Backend(Protocol):
     """Reaches models. `chat` takes a `ChatRequest`, and gets `context` too if it names it.
 
     Optional: `embed(request) -> EmbedReply`, likewise; `prepare(model, use, context)`, which runs
-    before the first attempt; `vendor`, whose list prices apply; and `free = True`.
+    before the first attempt; `vendor`, whose list prices apply; `free = True`; and
+    `loads_files = True` if a model's name may be a path or start a download.
     """
 
     @property
@@ -94,7 +98,8 @@ class Scorer(Protocol):
     text alone can't be scored; `validate(case)`, which yields a `Problem` for each thing that the
     case lacks; `chat_model` or `embedding_model`, the model or role that it calls;
     `reads_settings`, the configuration keys that change its values; and `prepare(context)`, which
-    runs before the first attempt.
+    runs before the first attempt. The service lets no caller write a check whose class has
+    `runs_code = True`, nor an option that the class lists in `file_options`.
     """
 
     def score(self, case: Case, answer: Answer, context: "Context") -> Eventually[Score]: ...
@@ -158,7 +163,8 @@ class Store(Protocol):
 
     Optional too: `events(run, after)`, or None for another store's run. It iterates over the events
     numbered above `after`, gives None each time that it has caught up with a live run, and closes
-    with the end that stands, whatever its number, if one was recorded.
+    with the end that stands, whatever its number, if one was recorded. And
+    `rename(suite, name, file)`, which gives a suite's runs to its new name and file.
     """
 
     def runs(self, suite: str | None) -> Iterable[Run]:

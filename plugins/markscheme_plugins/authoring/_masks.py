@@ -25,7 +25,8 @@ class Unmasker:
             if (masked := kernel.mask(text)) != text:
                 self._texts[masked] = text
                 self._secrets |= _aligned(masked, text)
-                self._foreign |= {*_WORD.findall(_MASK.sub(" ", masked))} - {*_WORD.findall(text)}
+                words = _WORD.findall(_MASK.sub(" ", masked))
+                self._foreign.update(word for word in words if word not in text)
 
     def restore(self, value: Any, field: str, case: str | None = None) -> Any:
         if isinstance(value, dict):
@@ -41,7 +42,7 @@ class Unmasker:
         unknown = set(_MASK.findall(value)) - self._secrets.keys()
         # Out of its context, a secret might no longer be masked.
         exposed = text != value and self._kernel.mask(text) != self._kernel.mask(value)
-        if unknown or exposed or (self._foreign and self._foreign & {*_WORD.findall(value)}):
+        if unknown or exposed or any(word in _MASK.sub(" ", value) for word in self._foreign):
             message = _("'{field}' holds a mask, and the secret behind it can't be put back.")
             hint = _("Remove the mask, or change this text in the file.")
             self.problems.append(

@@ -10,6 +10,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from ..authoring.editing import guard_run
 from ..releases import Releases
 from ..releases.values import Change, Version
 from ._live import LiveRuns
@@ -96,6 +97,8 @@ class Promotions:
         self, promotion: Promotion, without_baseline: bool, concurrency: int | None
     ) -> Change:
         async def evaluate(suite: str, version: Version) -> ms.Run:
+            read = await asyncio.to_thread(self._kernel.suite, suite)
+            await asyncio.to_thread(guard_run, self._kernel, read, [version.name])
             options = ms.RunOptions(agents=[version.name], concurrency=concurrency)
             run_id = (await self._live.start(suite, options)).id
             promotion.run_ids.append(run_id)

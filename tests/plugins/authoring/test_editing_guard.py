@@ -27,6 +27,7 @@ CODER = """
 """
 COMMAND = {"scorer": "command", "options": {"run": "true"}}
 CASE = {"id": "n", "prompt": "p", "expected": "e"}
+COPY = CASE | {"previous_id": "a", "setup": "make"}
 
 
 @pytest.fixture
@@ -70,7 +71,7 @@ def refused(workspace, call, *arguments, code="READ_ONLY", **options):
         ("code", {"cases": [{"id": "a", "checks": [COMMAND]}]}),
         ("code", {"cases": [{"id": "a", "checks": [{"scorer": "no_refusals"}]}]}),
         ("code", {"cases": [{"id": "b", "turns": [{"prompt": "p", "checks": [COMMAND]}]}]}),
-        ("code", {"cases": [{"id": "a"}, CASE | {"previous_id": "a", "setup": "make"}]}),
+        ("code", {"cases": [COPY | {"id": "a"}, COPY]}),
         ("code", {"format": "table"}),
         ("linked", {"dataset": "../../other.csv"}),
         ("linked", {"cases": [CASE]}),
