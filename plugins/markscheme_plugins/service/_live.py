@@ -47,14 +47,10 @@ class LiveRuns:
         return self
 
     async def __aexit__(self, *_error: object) -> None:
-        self.stop_all()
-        await asyncio.gather(*self._going.values(), return_exceptions=True)
-
-    def stop_all(self) -> None:
-        """Stop every run and refuse new ones."""
         self._closed = True
         for live in self._going:
             live.stop.set()
+        await asyncio.gather(*self._going.values(), return_exceptions=True)
 
     @property
     def closed(self) -> bool:
@@ -112,9 +108,9 @@ class LiveRuns:
         return ms.Run.unfinished(start, results, live=not live.done, duration=duration)
 
     async def _drive(self, live: LiveRun, suite: ms.Suite | str, options: ms.RunOptions) -> None:
-        stream = self._kernel.stream(suite, **{**options, "stop": live.stop})
+        stoppable: ms.RunOptions = {**options, "stop": live.stop}
         try:
-            async with contextlib.aclosing(stream) as events:
+            async with contextlib.aclosing(self._kernel.stream(suite, **stoppable)) as events:
                 async for event in events:
                     await self._note(live, event)
                     live.wake_listeners()
