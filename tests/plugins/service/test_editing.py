@@ -3,6 +3,7 @@
 import jsonschema
 import pytest
 
+from support.releases import Project
 from support.service import serve_thread
 from support.workspace import Workspace
 
@@ -101,3 +102,15 @@ def test_each_scorer_has_the_schema_of_its_options(api):
     assert scorers["exact"]["options"]["properties"]["ignore_case"]["type"] == "boolean"
     assert [name for name in scorers if scorers[name]["read_only"]] == ["command"]
     assert scorers["judge"]["near"] and not scorers["exact"]["near"]
+
+
+def test_with_no_sandbox_a_gate_puts_no_edited_agent_in_a_scratch_suite(workspace):
+    project = Project(workspace)
+    project.write_suite(scratch=True)
+    settings = workspace.path / "markscheme.toml"
+    project.write(settings.name, f'sandbox = "none"\n{settings.read_text()}')
+    project.add_version("support")
+    project.set_gate("support", "quiz")
+    with serve_thread(project.kernel()) as running:
+        reply = running.client.post("/agents/support/promote", json={"version": 1})
+    assert outcome(reply) == (403, "READ_ONLY") and not list(project.kernel().runs())
