@@ -35,7 +35,8 @@ class Shouter:
         text = prompt.upper() if request.model == "loud" else prompt
         if prompt == "odd":
             text = "a\\n\\ndata: b\\r\\u2028\\ud83d\\0 é"
-        return ms.ChatReply(text * (20_000 if prompt == "long" else 1), usage=ms.Usage(input=10_000))
+        text *= 20_000 if prompt == "long" else 1
+        return ms.ChatReply(text, usage=ms.Usage(input=10_000))
 
 
 @ms.hookimpl

@@ -96,13 +96,13 @@ class Remote:
 
     def runs(self, suite: str | None = None) -> Iterator[ms.Run]:
         """Yield past and live runs, newest first. Results are downloaded when they are used."""
-        path = "/runs" if suite is None else path_of("evals", suite, "runs")
+        path = path_of("evals", suite, "runs") if suite else "/runs"
         seen, offset = set(), 0
         while True:
             try:
                 page = self._list(path, form="log", limit=_PAGE, offset=offset)
             except ms.MarkschemeError as error:
-                if suite is None or error.code != ms.EVAL_NOT_FOUND:
+                if not suite or error.code != ms.EVAL_NOT_FOUND:
                     raise
                 return  # as the kernel, which has no runs of a suite that it doesn't know
             # A run that starts between two pages moves the others down by one.
