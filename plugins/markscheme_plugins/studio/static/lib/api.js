@@ -1,0 +1,48 @@
+// Calls to the service. The session's cookie goes with each.
+
+import { _, language } from "./i18n.js";
+
+export class ApiError extends Error {
+  constructor(status, body) {
+    super(body.message);
+    Object.assign(this, { status, code: body.code, problems: body.problems ?? [], body });
+  }
+}
+
+/** A path with each value escaped: path`/evals/${name}/runs`. */
+export function path(parts, ...values) {
+  return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+}
+
+export function url(route, query = {}) {
+  const pairs = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  return `api/v1${route}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
+}
+
+/** Returns the reply's `data` and `headers`, or throws an ApiError. */
+export async function request(method, route, { query, body, headers, signal } = {}) {
+  const response = await fetch(url(route, query), {
+    method,
+    signal,
+    headers: { "Accept-Language": language(), "Content-Type": "application/json", ...headers },
+    body: body === undefined ? undefined : JSON.stringify(body),
+  }).catch((error) => {
+    if (signal?.aborted) throw error;
+    const message = _("The server can't be reached. Is markscheme serve still running?");
+    throw new ApiError(0, { code: "UNREACHABLE", message });
+  });
+  if (response.status === 401) dispatchEvent(new Event("signed-out"));
+  const isJson = response.headers.get("Content-Type")?.includes("json") && response.status !== 204;
+  const data = isJson ? await response.json() : null;
+  if (response.ok) return { data, headers: response.headers };
+  const message = _("The server answered with status {status}.", { status: response.status });
+  throw new ApiError(response.status, data ?? { code: "INTERNAL", message });
+}
+
+export async function get(route, query, signal) {
+  return (await request("GET", route, { query, signal })).data;
+}
+
+export async function send(method, route, body, headers) {
+  return (await request(method, route, { body, headers })).data;
+}

@@ -1,0 +1,3 @@
+export async function list() {}
+
+export async function open() {}
