@@ -1,0 +1,57 @@
+// Running suites in the background, when asked, with a notice of how each went.
+
+import { h } from "../lib/dom.js";
+import { money, number } from "../lib/format.js";
+import { _, language, ngettext } from "../lib/i18n.js";
+import { link } from "../lib/router.js";
+import { button } from "../ui/controls.js";
+import { notify, notifyError } from "../ui/notices.js";
+import { followRun, startRun } from "./watch.js";
+
+const offers = new Map();
+
+/** Say that the agent or skill `name` is saved, and offer to run the suites that check it. */
+export function offerToRun(name, suiteNames) {
+  offers.get(name)?.();
+  const count = suiteNames.length;
+  if (!count) return void offers.set(name, notify(_("Saved {name}.", { name })));
+  const text = ngettext(
+    "Saved {name}. The suite {suites} checks it. Running it may cost money.",
+    "Saved {name}. The suites {suites} check it. Running them may cost money.",
+    count,
+    { name, suites: new Intl.ListFormat(language()).format(suiteNames) },
+  );
+  const label = ngettext("Run {n} suite", "Run {n} suites", count);
+  const run = button(label, () => suiteNames.forEach(runInBackground), { kind: "primary" });
+  offers.set(name, notify(text, { actions: [run, button(_("Not now"), null, { kind: "quiet" })] }));
+}
+
+async function runInBackground(suite) {
+  let dismiss = () => {};
+  try {
+    const { id } = await startRun(suite);
+    const open = (label) => [h("a.button", { href: link(["evals", suite, "runs", id]) }, label)];
+    dismiss = notify(_("Running {suite}…", { suite }), { tone: "plain", actions: open(_("Watch")) });
+    const run = await followRun(id);
+    const [tone, text] = outcome(run);
+    notify([text, ...details(run)].join("\n"), { tone, actions: open(_("Open the run")) });
+  } catch (error) {
+    notifyError({ ...error, message: `${suite}: ${error.message}` });
+  } finally {
+    dismiss();
+  }
+}
+
+function outcome({ suite, status, can_fail }) {
+  if (status === "failed") return ["bad", _("{suite} failed.", { suite })];
+  if (status === "stopped") return ["warn", _("{suite} was stopped.", { suite })];
+  if (!can_fail) return ["warn", _("{suite} passed, but nothing in it could fail.", { suite })];
+  return ["good", _("{suite} passed.", { suite })];
+}
+
+function details({ counts, total, cost, error }) {
+  const passed = ngettext("{passed} of {n} result passed", "{passed} of {n} results passed", total, {
+    passed: number(counts.pass ?? 0),
+  });
+  return [`${passed} · ${money(cost)}`, error?.message].filter(Boolean);
+}

@@ -1,0 +1,5 @@
+import { h } from "../lib/dom.js";
+
+export function runsTab() {
+  return h("div");
+}

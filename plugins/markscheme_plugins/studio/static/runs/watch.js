@@ -1,0 +1,91 @@
+// Starting, stopping and following runs. A run belongs to the server, so it outlives any screen.
+
+import { get, path, send, url } from "../lib/api.js";
+
+const POLL_MS = 1000;
+const GATHER_MS = 200;
+
+const changes = new EventTarget();
+const told = new Map();
+
+export function isLive(run) {
+  return ["pending", "running", "grading"].includes(run?.status);
+}
+
+/** Until `signal` aborts, call `listener(run)` once as a run is seen to begin, and once at its end. */
+export function onRunChange(listener, signal) {
+  changes.addEventListener("change", (event) => listener(event.detail), { signal });
+}
+
+export async function startRun(suiteName, body = {}) {
+  return announce(await send("POST", path`/evals/${suiteName}/runs`, body));
+}
+
+export async function stopRun(id) {
+  return announce(await send("POST", path`/runs/${id}/cancel`));
+}
+
+/** Tell the listeners of a run, unless they know already. */
+export function announce(run) {
+  if (told.get(run.id) !== isLive(run)) {
+    told.set(run.id, isLive(run));
+    changes.dispatchEvent(new CustomEvent("change", { detail: run }));
+  }
+  return run;
+}
+
+/**
+ * Resolves to the finished run, and never settles once `signal` has aborted.
+ *
+ * `onUpdate(run)` gets the totals so far, and the last ones. `onResult(result)` gets each result
+ * once; it takes a stream, and a browser allows only six, so give it only for the run on screen.
+ * `onOutage(isOut)` tells when the server stops answering, and when it is back.
+ */
+export function followRun(id, { onResult, onUpdate, onOutage, signal } = {}) {
+  return new Promise((resolve, reject) => {
+    const over = new AbortController();
+    const going = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
+    let wake = () => {};
+    const heard = (run) => {
+      if (going.aborted) return;
+      onOutage?.(false);
+      onUpdate?.(run);
+      if (isLive(run)) return;
+      over.abort();
+      resolve(announce(run));
+    };
+    const failed = (error) => {
+      if (going.aborted) return;
+      if (error.code === "UNREACHABLE" || error.status > 500) return onOutage?.(true);
+      over.abort();
+      reject(error);
+    };
+    const poll = async () => {
+      while (!going.aborted) {
+        const due = new Promise((now) => setTimeout((wake = now), POLL_MS));
+        await get(path`/runs/${id}`, { results: false }, going).then(heard).catch(failed);
+        await Promise.all([due, new Promise((now) => setTimeout(now, GATHER_MS))]);
+      }
+    };
+    const landed = (result) => {
+      onResult(result);
+      wake();
+    };
+    if (onResult && !going.aborted) listen(id, landed, heard, going);
+    poll();
+  });
+}
+
+/** The browser reconnects by itself, from the last event that it had. */
+function listen(id, onResult, onEnd, signal) {
+  const stream = new EventSource(url(path`/runs/${id}/events`));
+  const seen = new Set();
+  signal.addEventListener("abort", () => stream.close());
+  stream.addEventListener("end", (event) => onEnd(JSON.parse(event.data)));
+  stream.addEventListener("result", (event) => {
+    const result = JSON.parse(event.data);
+    if (seen.has(result.position)) return;
+    seen.add(result.position);
+    onResult(result);
+  });
+}
