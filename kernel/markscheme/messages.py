@@ -1,29 +1,87 @@
 """Text for people. Plugins use these so that their messages read like the built-in ones."""
 
+import contextlib
+import contextvars
 import difflib
 import functools
 import gettext
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-__all__ = ["_", "excerpt", "nearest", "ngettext", "suggest"]
+__all__ = [
+    "_",
+    "current_language",
+    "excerpt",
+    "language",
+    "languages",
+    "nearest",
+    "ngettext",
+    "preferred_language",
+    "suggest",
+]
 
 _MOST_LISTED = 20
+_LOCALE = Path(__file__).with_name("locale")
+_chosen: contextvars.ContextVar[str] = contextvars.ContextVar("language", default="")
 
 
 @functools.cache
-def _catalogue() -> gettext.NullTranslations:
-    return gettext.translation("markscheme", Path(__file__).with_name("locale"), fallback=True)
+def languages() -> tuple[str, ...]:
+    """Return the codes of English and of the languages that have a catalogue."""
+    return ("en", *sorted(file.parts[-3] for file in _LOCALE.glob("*/LC_MESSAGES/markscheme.mo")))
+
+
+def preferred_language(tags: Iterable[str]) -> str | None:
+    """Return the first of these tags or locales, such as `fr-CA`, that there is a language for."""
+    known = {code.lower(): code for code in languages()}
+    for tag in tags:
+        name = re.split("[.@]", tag.strip().lower().replace("-", "_"))[0]
+        if code := known.get(name) or known.get(name.partition("_")[0]):
+            return code
+    return None
+
+
+def current_language() -> str:
+    """Return the code of the language that `language` chose, else of the locale's."""
+    return _chosen.get() or _language_of_locale()
+
+
+@contextlib.contextmanager
+def language(code: str) -> Iterator[None]:
+    """Speak a language inside this block, and in the tasks and worker threads that it starts."""
+    if not (known := preferred_language([code])):
+        from ._errors import INVALID_ARGUMENT, MarkschemeError
+
+        message = _("There is no language '{code}'.").format(code=excerpt(code, 40))
+        raise MarkschemeError(INVALID_ARGUMENT, f"{message} {suggest(code, languages())}")
+    token = _chosen.set(known)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+@functools.cache
+def _language_of_locale() -> str:
+    settings = map(os.environ.get, ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
+    return preferred_language(next(filter(None, settings), "").split(":")) or "en"
+
+
+@functools.cache
+def _catalogue(code: str) -> gettext.NullTranslations:
+    return gettext.translation("markscheme", _LOCALE, [code], fallback=True)
 
 
 def _(message: str) -> str:
     """Translate a message."""
-    return _catalogue().gettext(message)
+    return _catalogue(current_language()).gettext(message)
 
 
 def ngettext(singular: str, plural: str, count: int) -> str:
     """Translate a message that holds a count."""
-    return _catalogue().ngettext(singular, plural, count)
+    return _catalogue(current_language()).ngettext(singular, plural, count)
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

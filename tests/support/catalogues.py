@@ -1,0 +1,221 @@
+"""Extracting, updating, compiling and checking the catalogues. `./nox -s messages` runs this."""
+
+import ast
+import io
+import json
+import re
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from gettext import c2py
+from pathlib import Path
+
+from babel import Locale
+from babel.messages import Catalog, Message
+from babel.messages.extract import extract_from_file
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po, write_po
+
+ROOT = Path(__file__).parents[2]
+_KEYWORDS = {"_": None, "ngettext": (1, 2)}
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|[{}]")
+_NO_DATE = datetime.fromtimestamp(0, UTC)
+# Babel's own header has the time in it, so every run would change every file.
+_HEADER = """\
+# Model-written translations. docs/languages.md says how to change them.
+msgid ""
+msgstr ""
+"Language: {code}\\n"
+"Plural-Forms: {plural_forms}\\n"
+"Content-Type: text/plain; charset=utf-8\\n"
+
+"""
+
+
+class Catalogues:
+    def __init__(self, root: Path = ROOT) -> None:
+        self.kernel = root / "kernel/markscheme"
+        self.plugins = root / "plugins/markscheme_plugins"
+
+    def codes(self) -> list[str]:
+        return sorted(file.parts[-3] for file in self.kernel.glob("locale/*/*/markscheme.po"))
+
+    def path(self, code: str) -> Path:
+        return self.kernel / "locale" / code / "LC_MESSAGES/markscheme.po"
+
+    def read(self, code: str) -> Catalog:
+        return read_po(io.BytesIO(self.path(code).read_bytes()), abort_invalid=True)
+
+    def write(self, code: str, catalogue: Catalog) -> None:
+        body = io.BytesIO()
+        write_po(body, catalogue, width=0, omit_header=True, sort_output=True, include_lineno=False)
+        header = _HEADER.format(code=code, plural_forms=catalogue.plural_forms)
+        self.path(code).parent.mkdir(parents=True, exist_ok=True)
+        self.path(code).write_bytes(header.encode() + body.getvalue().rstrip() + b"\n")
+
+    def sources(self) -> Iterator[tuple[Path, str]]:
+        for package in (self.kernel, self.plugins):
+            for path in sorted([*package.rglob("*.py"), *package.rglob("*.js")]):
+                yield path, path.relative_to(package.parent).as_posix()
+
+    def extract(self) -> Catalog:
+        template = Catalog()
+        for path, name in self.sources():
+            for text in _in_python(path) if path.suffix == ".py" else _in_javascript(path):
+                template.add(text, locations=[(name, None)])
+        return template
+
+    def update(self, code: str, template: Catalog) -> None:
+        """Keep the translations of the template's messages, and drop the rest."""
+        old = self.read(code) if self.path(code).exists() else Catalog(Locale.parse(code))
+        new = Catalog(old.locale)
+        new.mime_headers = [("Plural-Forms", old.plural_forms)]
+        for wanted in _messages(template):
+            kept = old.get(wanted.id)
+            if not kept or _english(kept) != _english(wanted):
+                kept = Message(wanted.id, ("",) * new.num_plurals if wanted.pluralizable else "")
+            kept.locations = wanted.locations
+            kept.flags &= {"fuzzy"}  # Babel takes "95% of" for a format
+            new[kept.id] = kept
+        self.write(code, new)
+
+    def compiled(self) -> dict[Path, bytes]:
+        """Return what each compiled file should hold: gettext's for Python, JSON for the page."""
+        catalogues = {code: self.read(code) for code in self.codes()}
+        files = {self.path(code).with_suffix(".mo"): _mo(each) for code, each in catalogues.items()}
+        catalogues = {"en": Catalog("en"), **catalogues}
+        names = {code: _own_name(code) for code in catalogues}
+        for code, each in catalogues.items():
+            page = {"language": code.replace("_", "-"), "languages": names, **_for_page(each)}
+            text = json.dumps(page, ensure_ascii=False) + "\n"
+            files[self.plugins / "studio/locale" / f"{code}.json"] = text.encode()
+        return files
+
+    def compile(self) -> None:
+        for path, content in self.compiled().items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+
+    def sync(self, *new_codes: str) -> None:
+        template = self.extract()
+        for code in {*self.codes(), *(str(Locale.parse(new)) for new in new_codes)} - {"en"}:
+            self.update(code, template)
+        self.compile()
+
+    def faults(self) -> list[str]:
+        template, faults = self.extract(), []
+        for code in self.codes():
+            faults += [f"{code}: {fault}" for fault in _faults(self.read(code), template)]
+        for path, content in self.compiled().items():
+            if not path.exists() or path.read_bytes() != content:
+                faults.append(f"out of date: {path}")
+        return faults
+
+
+def fault_of(message: Message, plural_forms: int) -> str | None:
+    forms = _forms(message)
+    if not all(form.strip() for form in forms):
+        return "untranslated"
+    if message.fuzzy:
+        return "fuzzy"
+    if len(forms) != (plural_forms if message.pluralizable else 1):
+        return "wrong number of plural forms"
+    english = [set(_PLACEHOLDER.findall(text)) for text in _english(message)]
+    for number, form in enumerate(forms, 1):
+        # As in English, "one case" may leave the count out, but the last form serves any count.
+        needed = english[-1] if number == len(forms) else english[0] & english[-1]
+        if not needed <= set(_PLACEHOLDER.findall(form)) <= english[0] | english[-1]:
+            return "mismatched placeholder"
+    return None
+
+
+def _faults(catalogue: Catalog, template: Catalog) -> Iterator[str]:
+    for wanted in _messages(template):
+        found = catalogue.get(wanted.id)
+        if not found or _english(found) != _english(wanted):
+            yield f"missing: {wanted.id!r}"
+        elif fault := fault_of(found, catalogue.num_plurals):
+            yield f"{fault}: {wanted.id!r}"
+        elif _is_on_page(found) != _is_on_page(wanted):
+            yield f"moved: {wanted.id!r}"
+    yield from (f"stale: {each.id!r}" for each in _messages(catalogue) if each.id not in template)
+    yield from (f"obsolete: {each.id!r}" for each in catalogue.obsolete.values())
+
+
+def _in_python(path: Path) -> Iterator[str | tuple[str, ...]]:
+    # Babel's extractor misses calls inside f-strings before Python 3.12, and knows no docstrings.
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) in _KEYWORDS:
+            texts = [getattr(each, "value", None) for each in node.args[: 1 if name == "_" else 2]]
+            if all(isinstance(text, str) for text in texts):
+                yield texts[0] if name == "_" else tuple(texts)
+        elif _is_command(node) and (docstring := ast.get_docstring(node)):
+            yield docstring
+
+
+def _is_command(node: ast.AST) -> bool:
+    if not isinstance(node, ast.FunctionDef) or node.name.startswith("_"):
+        return False
+    signature = ast.unparse(node.args)
+    is_declared = any(".command(" in ast.unparse(each) for each in node.decorator_list)
+    returns_nothing = node.returns is not None and ast.unparse(node.returns) == "None"
+    return is_declared or ("typer." in signature and returns_nothing)
+
+
+def _in_javascript(path: Path) -> Iterator[str | tuple[str, ...]]:
+    options = {"jsx": False, "parse_template_string": True}
+    for found in extract_from_file("javascript", path, _KEYWORDS, options=options):
+        yield found[1]
+
+
+def _mo(catalogue: Catalog) -> bytes:
+    sound = Catalog(catalogue.locale, fuzzy=False, creation_date=_NO_DATE, revision_date=_NO_DATE)
+    sound.mime_headers = [("Plural-Forms", catalogue.plural_forms)]
+    for message in _sound(catalogue):
+        sound[message.id] = message
+    file = io.BytesIO()
+    write_mo(file, sound)
+    return file.getvalue()
+
+
+def _for_page(catalogue: Catalog) -> dict[str, object]:
+    messages = {
+        message.id[0] + "\0" if message.pluralizable else message.id: message.string
+        for message in _sound(catalogue)
+        if _is_on_page(message)
+    }
+    return {"plurals": list(map(c2py(catalogue.plural_expr), range(200))), "messages": messages}
+
+
+def _sound(catalogue: Catalog) -> list[Message]:
+    """A faulty translation is left out, so that it shows in English and breaks no `format`."""
+    return [each for each in _messages(catalogue) if not fault_of(each, catalogue.num_plurals)]
+
+
+def _messages(catalogue: Catalog) -> list[Message]:
+    return [message for message in catalogue if message.id]
+
+
+def _english(message: Message) -> tuple[str, ...]:
+    return tuple(message.id) if message.pluralizable else (message.id,)
+
+
+def _forms(message: Message) -> tuple[str, ...]:
+    return tuple(message.string) if message.pluralizable else (message.string,)
+
+
+def _is_on_page(message: Message) -> bool:
+    return any(name.endswith(".js") for name, _line in message.locations)
+
+
+def _own_name(code: str) -> str:
+    name = Locale.parse(code).get_display_name()
+    return name[0].upper() + name[1:]
+
+
+if __name__ == "__main__":
+    catalogues = Catalogues()
+    catalogues.sync(*sys.argv[1:])
+    for code in catalogues.codes():
+        messages = _messages(catalogue := catalogues.read(code))
+        print(f"{code}: {len(_sound(catalogue))} of {len(messages)} messages are translated")
