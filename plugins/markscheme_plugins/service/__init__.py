@@ -12,7 +12,10 @@ from ._settings import DEFAULT_HOST, DEFAULT_PORT, Settings
 if TYPE_CHECKING:
     from litestar import Litestar
 
-__all__ = ["DEFAULT_HOST", "DEFAULT_PORT", "create_app", "serve"]
+__all__ = ["DEFAULT_HOST", "DEFAULT_PORT", "SIGN_IN_ROUTES", "create_app", "serve"]
+
+# For a plugin with a page to offer through `markscheme_routes`.
+SIGN_IN_ROUTES = f"{__name__}._sign_in:handlers"
 
 
 def create_app(kernel: ms.Kernel, *, tokens: Mapping[str, str] | None = None) -> "Litestar":

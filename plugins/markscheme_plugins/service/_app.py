@@ -31,6 +31,7 @@ from ._json import StrictRequest, encode_reply
 from ._live import LiveRuns
 from ._perimeter import Perimeter, add_safe_headers
 from ._promotions import Promotions
+from ._sessions import Sessions
 from ._settings import Settings
 from ._tokens import Tokens
 
@@ -45,7 +46,7 @@ def build_app(kernel: ms.Kernel, tokens: Tokens, bound: str = "localhost") -> Li
             _guarded(API, [handler for module in _API_MODULES for handler in module.handlers]),
             _guarded(CHAT, _chat.handlers),
         ],
-        state=State({"kernel": kernel, "tokens": tokens}),
+        state=State({"kernel": kernel, "tokens": tokens, "sessions": Sessions()}),
         dependencies={"kernel": Provide(_kernel), "actor": Provide(_actor), "live": Provide(_live)},
         lifespan=[hold_desk, _hold_runs],
         request_class=StrictRequest,

@@ -1,5 +1,6 @@
 """Who is calling. Every way to prove that belongs in `caller`."""
 
+import hashlib
 from typing import Any
 
 from litestar.connection import ASGIConnection
@@ -7,6 +8,7 @@ from litestar.connection import ASGIConnection
 import markscheme as ms
 from markscheme.messages import _
 
+from ._sessions import PROOF_HEADER, Session, Sessions
 from ._tokens import Tokens
 
 UNAUTHORIZED = "UNAUTHORIZED"
@@ -19,11 +21,34 @@ def caller(connection: Connection) -> str:
     tokens: Tokens = connection.app.state.tokens
     scheme, _space, token = connection.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
+        if session := session_of(connection):
+            return _actor_of(session, connection)
         message = _("Send the service's token in the header Authorization, after the word Bearer.")
         raise ms.MarkschemeError(UNAUTHORIZED, message)
     if (name := tokens.name_of(token.strip())) is None:
         raise ms.MarkschemeError(UNAUTHORIZED, _("The service doesn't know this token."))
     return name
+
+
+def session_of(connection: Connection) -> Session | None:
+    sessions: Sessions = connection.app.state.sessions
+    return sessions.find(connection.cookies.get(cookie_name(connection), ""))
+
+
+def cookie_name(connection: Connection) -> str:
+    """Servers on one host share a browser's cookies, so each needs a name of its own."""
+    server = (connection.headers.get("host"), connection.app.state.kernel.workspace)
+    return f"markscheme-{hashlib.sha256(ascii(server).encode()).hexdigest()[:12]}"
+
+
+def _actor_of(session: Session, connection: Connection) -> str:
+    headers = connection.headers
+    # To SameSite, a page on another port is the same site. Its images carry no Origin.
+    elsewhere = headers.get("sec-fetch-site") in ("same-site", "cross-site")
+    only_reads = connection.scope.get("method") in ("GET", "HEAD")
+    if elsewhere or not (only_reads or session.is_proved_by(headers.get(PROOF_HEADER, ""))):
+        raise ms.MarkschemeError(UNAUTHORIZED, _("Only the page that signed in may do this."))
+    return session.actor
 
 
 async def require_token(connection: Connection, handler: object) -> None:

@@ -1,6 +1,14 @@
 // Calls to the service. The session's cookie goes with each.
 
 import { _, language } from "./i18n.js";
+import { recall } from "./storage.js";
+
+let signInAgain = null;
+
+/** When the session has ended, a call waits for `ask()`, and is sent again if that gives true. */
+export function whenSignedOut(ask) {
+  signInAgain = ask;
+}
 
 export class ApiError extends Error {
   constructor(status, body) {
@@ -20,18 +28,34 @@ export function url(route, query = {}) {
 }
 
 /** Returns the reply's `data` and `headers`, or throws an ApiError. */
-export async function request(method, route, { query, body, headers, signal } = {}) {
-  const response = await fetch(url(route, query), {
+export async function request(method, route, { query, ...options } = {}) {
+  const attempt = () => call(method, url(route, query), options);
+  const proof = recall("proof");
+  return attempt().catch(async (error) => {
+    if (error.status !== 401) throw error;
+    const renewed = recall("proof") !== proof || (await signInAgain?.());
+    if (!renewed) throw new ApiError(401, { code: error.code, message: _("You are signed out.") });
+    return attempt();
+  });
+}
+
+/** As `request`, for an address outside the API. */
+export async function call(method, address, { body, headers, signal } = {}) {
+  const response = await fetch(address, {
     method,
     signal,
-    headers: { "Accept-Language": language(), "Content-Type": "application/json", ...headers },
+    headers: {
+      "Accept-Language": language(),
+      "Content-Type": "application/json",
+      "X-Markscheme-Proof": recall("proof") ?? "",
+      ...headers,
+    },
     body: body === undefined ? undefined : JSON.stringify(body),
   }).catch((error) => {
     if (signal?.aborted) throw error;
     const message = _("The server can't be reached. Is markscheme serve still running?");
     throw new ApiError(0, { code: "UNREACHABLE", message });
   });
-  if (response.status === 401) dispatchEvent(new Event("signed-out"));
   const isJson = response.headers.get("Content-Type")?.includes("json") && response.status !== 204;
   const data = isJson ? await response.json() : null;
   if (response.ok) return { data, headers: response.headers };

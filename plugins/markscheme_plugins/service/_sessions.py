@@ -1,0 +1,69 @@
+"""Browsers that have signed in.
+
+A cookie goes to every port of its host, so it is never the token itself, and alone it can only
+read. A change also needs the session's proof, which a page keeps where no other origin can see it.
+"""
+
+import hashlib
+import hmac
+import secrets
+import time
+from collections.abc import Callable
+
+import attrs
+
+PROOF_HEADER = "x-markscheme-proof"
+SESSION_SECONDS = 7 * 24 * 3600
+_CODE_SECONDS = 600
+_MOST_SESSIONS = 1024
+
+
+@attrs.frozen
+class Session:
+    actor: str
+    ends: float
+    proof: str = attrs.field(factory=secrets.token_urlsafe, repr=False)
+
+    def is_proved_by(self, proof: str) -> bool:
+        return hmac.compare_digest(_digest(proof), _digest(self.proof))
+
+
+class Sessions:
+    """They are held in memory, so a restart ends them, as it does a revoked token."""
+
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        self._clock = clock
+        self._open: dict[bytes, Session] = {}
+        self._invited: dict[bytes, Session] = {}
+
+    def invite(self, actor: str) -> str:
+        """Return a code that signs one browser in, within ten minutes."""
+        code = secrets.token_urlsafe(24)
+        self._invited[_digest(code)] = Session(actor, self._clock() + _CODE_SECONDS)
+        return code
+
+    def redeem(self, code: str) -> str | None:
+        """Use a code up, and return whose it was."""
+        invited = self._unless_ended(self._invited.pop(_digest(code), None))
+        return invited.actor if invited else None
+
+    def begin(self, actor: str) -> tuple[str, Session]:
+        """Return the cookie's value, and its session."""
+        if len(self._open) >= _MOST_SESSIONS:
+            del self._open[next(iter(self._open))]
+        cookie, session = secrets.token_urlsafe(), Session(actor, self._clock() + SESSION_SECONDS)
+        self._open[_digest(cookie)] = session
+        return cookie, session
+
+    def find(self, cookie: str) -> Session | None:
+        return self._unless_ended(self._open.get(_digest(cookie)))
+
+    def end(self, cookie: str) -> None:
+        self._open.pop(_digest(cookie), None)
+
+    def _unless_ended(self, session: Session | None) -> Session | None:
+        return session if session and self._clock() < session.ends else None
+
+
+def _digest(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode(errors="surrogatepass")).digest()

@@ -1,0 +1,57 @@
+"""The page and its files. They are public: all that is the workspace's comes through the API."""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from litestar import Request, Response, get
+from litestar.exceptions import NotFoundException
+
+_STATIC = Path(__file__).with_name("static")
+# Not from `mimetypes`, which on Windows takes any program's word for what a script is.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+
+AnyRequest = Request[Any, Any, Any]
+
+
+@get("/", sync_to_thread=True)
+def page(request: AnyRequest) -> Response[bytes]:
+    """It names every module, so that a browser needn't find them one import at a time."""
+    modules = [name for name in _files() if name.endswith(".js") and "/" in name]
+    links = "".join(f'<link rel="modulepreload" href="studio/{name}">' for name in modules)
+    text = (_STATIC / "index.html").read_text("utf-8").replace("<!-- preloads -->", links)
+    reply = _revalidated(request, text.encode(), "text/html")
+    reply.headers["content-security-policy"] = _POLICY
+    reply.headers["cross-origin-opener-policy"] = "same-origin"
+    return reply
+
+
+@get("/studio/{name:path}", sync_to_thread=False)
+def static_file(request: AnyRequest, name: str) -> Response[bytes]:
+    if (file := _files().get(name.removeprefix("/"))) is None:
+        raise NotFoundException
+    return _revalidated(request, file.read_bytes(), _TYPES[file.suffix])
+
+
+@functools.cache
+def _files() -> dict[str, Path]:
+    found = sorted(file for file in _STATIC.rglob("*") if file.suffix in _TYPES)
+    return {file.relative_to(_STATIC).as_posix(): file for file in found}
+
+
+def _revalidated(request: AnyRequest, content: bytes, media_type: str) -> Response[bytes]:
+    """A browser may keep it, but asks each time, so an upgrade is seen at once."""
+    etag = f'"{hashlib.sha256(content).hexdigest()[:32]}"'
+    headers = {"etag": etag, "cache-control": "no-cache"}
+    if etag in request.headers.get("if-none-match", ""):
+        return Response(b"", status_code=304, headers=headers, media_type=media_type)
+    return Response(content, headers=headers, media_type=media_type)
+
+
+handlers: list[Any] = [page, static_file]
