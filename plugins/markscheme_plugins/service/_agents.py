@@ -4,32 +4,32 @@ import asyncio
 from typing import Any
 
 from litestar import Request, Response, get, put
-
-import markscheme as ms
+from litestar.params import FromPath, JSONBody
 
 from ..authoring import editing
 from ..authoring.editing.forms import AgentForm, SkillForm
+from ._given import Kernel
 from ._preconditions import IfMatch, IfNoneMatch, conditions, tagged
 
 
 @get("/agents", sync_to_thread=True)
-def list_agents(kernel: ms.Kernel) -> list[dict[str, Any]]:
+def list_agents(kernel: Kernel) -> list[dict[str, Any]]:
     """The agents, each with the suites that check it and their last runs."""
     return editing.list_agents(kernel)
 
 
 @get("/agents/{name:str}", sync_to_thread=True)
-def read_agent(kernel: ms.Kernel, name: str) -> Response[dict[str, Any]]:
+def read_agent(kernel: Kernel, name: FromPath[str]) -> Response[dict[str, Any]]:
     """The agent's document, with its instructions, which PUT takes back."""
     return tagged(editing.read_agent(kernel, name))
 
 
 @put("/agents/{name:str}")
 async def save_agent(
-    kernel: ms.Kernel,
+    kernel: Kernel,
     request: Request[Any, Any, Any],
-    name: str,
-    data: AgentForm,
+    name: FromPath[str],
+    data: JSONBody[AgentForm],
     if_match: IfMatch = None,
     if_none_match: IfNoneMatch = None,
 ) -> Response[dict[str, Any]]:
@@ -39,23 +39,23 @@ async def save_agent(
 
 
 @get("/skills", sync_to_thread=True)
-def list_skills(kernel: ms.Kernel) -> list[dict[str, Any]]:
+def list_skills(kernel: Kernel) -> list[dict[str, Any]]:
     """The skills, each with the suites that check it and their last runs."""
     return editing.list_skills(kernel)
 
 
 @get("/skills/{name:str}", sync_to_thread=True)
-def read_skill(kernel: ms.Kernel, name: str) -> Response[dict[str, Any]]:
+def read_skill(kernel: Kernel, name: FromPath[str]) -> Response[dict[str, Any]]:
     """The skill's document, with its instructions, which PUT takes back."""
     return tagged(editing.read_skill(kernel, name))
 
 
 @put("/skills/{name:str}")
 async def save_skill(
-    kernel: ms.Kernel,
+    kernel: Kernel,
     request: Request[Any, Any, Any],
-    name: str,
-    data: SkillForm,
+    name: FromPath[str],
+    data: JSONBody[SkillForm],
     if_match: IfMatch = None,
     if_none_match: IfNoneMatch = None,
 ) -> Response[dict[str, Any]]:
@@ -65,7 +65,7 @@ async def save_skill(
 
 
 @get("/scorers", sync_to_thread=True)
-def list_scorers(kernel: ms.Kernel) -> list[dict[str, Any]]:
+def list_scorers(kernel: Kernel) -> list[dict[str, Any]]:
     """The scorers on offer, each with the JSON Schema of its options."""
     return editing.list_scorers(kernel)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from litestar import Request, Response, get, post
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta
 
 import markscheme as ms
@@ -18,6 +19,7 @@ from ..authoring.cases import add_case
 from ..authoring.editing import guard_suite
 from ..authoring.real_cases import real_case, result_case
 from ..releases import Releases
+from ._given import Kernel, Live
 from ._live import LiveRuns
 from ._names import suite_named
 from ._paging import Limit, Offset, page_of
@@ -54,7 +56,7 @@ class NewCase(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @get("/compare", sync_to_thread=True)
-def compare(kernel: ms.Kernel, live: LiveRuns, before: str, after: str) -> Json:
+def compare(kernel: Kernel, live: Live, before: FromQuery[str], after: FromQuery[str]) -> Json:
     """Say what changed between two runs, as `compare --json` does."""
     return compare_runs(find_run(kernel, live, before), find_run(kernel, live, after)).as_json()
 
@@ -62,11 +64,11 @@ def compare(kernel: ms.Kernel, live: LiveRuns, before: str, after: str) -> Json:
 @get("/compare/cases", sync_to_thread=True)
 def compare_cases(
     request: Request[Any, Any, Any],
-    kernel: ms.Kernel,
-    live: LiveRuns,
-    before: str,
-    after: str,
-    change: list[Change] | None = None,
+    kernel: Kernel,
+    live: Live,
+    before: FromQuery[str],
+    after: FromQuery[str],
+    change: FromQuery[list[Change] | None] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response[list[Json]]:
@@ -86,7 +88,9 @@ def compare_cases(
 
 
 @post("/evals/{name:str}/audit", status_code=200)
-async def audit(kernel: ms.Kernel, name: str, data: AuditRequest | None = None) -> Json:
+async def audit(
+    kernel: Kernel, name: FromPath[str], data: JSONBody[AuditRequest | None] = None
+) -> Json:
     """Find the cases that let a wrong answer through, as `audit --json` does."""
     asked, suite = data or AuditRequest(), await asyncio.to_thread(suite_named, kernel, name)
     plan = await plan_audit(kernel, suite, cases=asked.cases, tags=asked.tags)
@@ -96,7 +100,9 @@ async def audit(kernel: ms.Kernel, name: str, data: AuditRequest | None = None) 
 
 
 @post("/evals/{name:str}/cases")
-async def new_case(kernel: ms.Kernel, live: LiveRuns, name: str, data: NewCase) -> Json:
+async def new_case(
+    kernel: Kernel, live: Live, name: FromPath[str], data: JSONBody[NewCase]
+) -> Json:
     """Add a case to a suite, as `case add --json` does."""
     suite = await asyncio.to_thread(suite_named, kernel, name)
     await asyncio.to_thread(guard_suite, kernel, suite)

@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 import msgspec
 from litestar import post
+from litestar.params import FromPath, JSONBody
 
 import markscheme as ms
 from markscheme.messages import _
 
 from ..authoring.draft import adraft
 from ..authoring.editing import guard_suite
+from ._given import Kernel
 
 
 class UnsavedCheck(msgspec.Struct):
@@ -37,7 +39,7 @@ class DraftRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 @post("/agents/{name:str}/draft", status_code=200, tags=["drafting"])
 async def draft_cases(
-    kernel: ms.Kernel, name: str, data: DraftRequest | None = None
+    kernel: Kernel, name: FromPath[str], data: JSONBody[DraftRequest | None] = None
 ) -> dict[str, Any]:
     """Have a model draft cases for an agent. A failed draft comes back with a `problem`."""
     asked = data or DraftRequest()

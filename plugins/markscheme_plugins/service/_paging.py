@@ -5,13 +5,13 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from litestar import MediaType, Request, Response
-from litestar.params import Parameter
+from litestar.params import QueryParameter
 
 from ._json import encode
 
 T = TypeVar("T")
-Limit = Annotated[int, Parameter(ge=1, le=1000, description="The most items to return.")]
-Offset = Annotated[int, Parameter(ge=0, le=10**9, description="How many items to skip.")]
+Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="The most items to return.")]
+Offset = Annotated[int, QueryParameter(ge=0, le=10**9, description="How many items to skip.")]
 
 
 def page(

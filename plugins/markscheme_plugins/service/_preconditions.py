@@ -4,13 +4,13 @@ import re
 from typing import Annotated, Any
 
 from litestar import Response
-from litestar.params import Parameter
+from litestar.params import HeaderParameter
 
 IfMatch = Annotated[
-    str | None, Parameter(header="If-Match", description="The ETag that was read. Else 412.")
+    str | None, HeaderParameter(name="If-Match", description="The ETag that was read. Else 412.")
 ]
 IfNoneMatch = Annotated[
-    str | None, Parameter(header="If-None-Match", description="`*` only creates. Else 412.")
+    str | None, HeaderParameter(name="If-None-Match", description="`*` only creates. Else 412.")
 ]
 
 # A proxy that compresses a reply makes its ETag weak, and it still names the same file.

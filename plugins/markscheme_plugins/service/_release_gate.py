@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 
 import msgspec
 from litestar import Response, delete, get, post, put
+from litestar.di import NamedDependency
 from litestar.openapi import ResponseSpec
-from litestar.params import Parameter
+from litestar.params import FromPath, JSONBody, QueryParameter
 
 from ..releases.values import Change
 from ._names import suite_named
 from ._promotions import Promotion, Promotions
-from ._release_replies import Call, Object
+from ._release_replies import Call, Calling, Object
 
 # Short enough for a proxy not to give up on the request.
 _LONGEST_WAIT_SECONDS = 20
@@ -31,7 +32,7 @@ class NewPromotion(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @get("/agents/{name:str}/gate")
-async def show_gate(name: str, call: Call) -> Response[Object]:
+async def show_gate(name: FromPath[str], call: Calling) -> Response[Object]:
     """Show the gate, which is null if there is none."""
     return await call.reply(
         lambda releases: releases.state(name),
@@ -40,20 +41,22 @@ async def show_gate(name: str, call: Call) -> Response[Object]:
 
 
 @put("/agents/{name:str}/gate")
-async def set_gate(name: str, data: NewGate, call: Call) -> Response[Object]:
+async def set_gate(name: FromPath[str], data: JSONBody[NewGate], call: Calling) -> Response[Object]:
     """Put a suite in front of the agent's releases. One that isn't `required` only warns."""
     await asyncio.to_thread(suite_named, call.kernel, data.suite)
     return await call.reply(lambda r: r.set_gate(name, data.suite, required=data.required))
 
 
 @delete("/agents/{name:str}/gate", status_code=200)
-async def remove_gate(name: str, call: Call) -> Response[Object]:
+async def remove_gate(name: FromPath[str], call: Calling) -> Response[Object]:
     """Remove the gate."""
     return await call.reply(lambda releases: releases.remove_gate(name))
 
 
 @get("/agents/{name:str}/versions/{version:str}/check")
-async def check_gate(name: str, version: str, call: Call) -> Response[Object]:
+async def check_gate(
+    name: FromPath[str], version: FromPath[str], call: Calling
+) -> Response[Object]:
     """Ask whether the gate would admit a version: 409 if not. Nothing changes."""
     return await call.reply(lambda releases: releases.check(f"{name}@{version}"))
 
@@ -64,7 +67,10 @@ async def check_gate(name: str, version: str, call: Call) -> Response[Object]:
     responses={202: ResponseSpec(dict, description="The promotion, with `wait: false`.")},
 )
 async def promote(
-    name: str, data: NewPromotion, call: Call, promotions: Promotions
+    name: FromPath[str],
+    data: JSONBody[NewPromotion],
+    call: Calling,
+    promotions: NamedDependency[Promotions],
 ) -> Response[Object]:
     """Make a version current, after any runs that the gate needs. It outlives the request."""
     version = await call.do(lambda releases: releases.version(f"{name}@{data.version}"))
@@ -77,14 +83,19 @@ async def promote(
 
 
 @get("/agents/{name:str}/promotions")
-async def list_promotions(name: str, promotions: Promotions) -> list[Object]:
+async def list_promotions(
+    name: FromPath[str], promotions: NamedDependency[Promotions]
+) -> list[Object]:
     """List the promotions that this server is making or has lately made, newest first."""
     return [promotion.as_json() for promotion in promotions.of(name)]
 
 
 @get("/agents/{name:str}/promotions/{id:str}")
 async def show_promotion(
-    name: str, id: str, promotions: Promotions, seen: Annotated[int | None, Parameter(ge=0)] = None
+    name: FromPath[str],
+    id: FromPath[str],
+    promotions: NamedDependency[Promotions],
+    seen: Annotated[int | None, QueryParameter(ge=0)] = None,
 ) -> Object:
     """Show a promotion. With `seen`, wait a while for it to end or have more runs than that."""
     promotion = promotions.get(name, id)
@@ -97,14 +108,16 @@ async def show_promotion(
 
 @get("/agents/{name:str}/promotions/{id:str}/outcome")
 async def promotion_outcome(
-    name: str, id: str, call: Call, promotions: Promotions
+    name: FromPath[str], id: FromPath[str], call: Calling, promotions: NamedDependency[Promotions]
 ) -> Response[Object]:
     """Wait for a promotion's end, and reply as `promote` would have."""
     return await _outcome(promotions.get(name, id), call)
 
 
 @post("/agents/{name:str}/promotions/{id:str}/cancel", status_code=200)
-async def cancel_promotion(name: str, id: str, promotions: Promotions) -> Object:
+async def cancel_promotion(
+    name: FromPath[str], id: FromPath[str], promotions: NamedDependency[Promotions]
+) -> Object:
     """Stop a promotion with its run. Its outcome says whether that came in time."""
     promotions.cancel(promotion := promotions.get(name, id))
     return promotion.as_json()

@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 import attrs
 from litestar import MediaType, Request, Response
+from litestar.di import NamedDependency
 
 import markscheme as ms
 
 from ..releases import Releases, wire
 from ._errors import error_reply
+from ._given import Kernel
 
 T = TypeVar("T")
 Object = dict[str, Any]
@@ -72,7 +74,12 @@ class Call:
         return Response(content, status_code=status, media_type=MediaType.JSON)
 
 
-async def provide_call(request: Request[Any, Any, Any], kernel: ms.Kernel, actor: str) -> Call:
+Calling = NamedDependency[Call]
+
+
+async def provide_call(
+    request: Request[Any, Any, Any], kernel: Kernel, actor: NamedDependency[str]
+) -> Call:
     return Call(request, kernel, actor)
 
 

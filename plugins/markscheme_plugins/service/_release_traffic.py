@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 import msgspec
 from litestar import Response, get, post, put
-from litestar.params import Parameter
+from litestar.params import FromPath, JSONBody, QueryParameter
 
 import markscheme as ms
 
 from ..releases import wire
 from ..releases.values import Change, HistoryEntry, RealRun
-from ._release_replies import Call, Object
+from ._release_replies import Calling, Object
 
 _MOST = 10**9
 
@@ -50,7 +50,7 @@ class HostsRun(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @get("/agents/{name:str}/traffic")
-async def show_traffic(name: str, call: Call) -> Response[Object]:
+async def show_traffic(name: FromPath[str], call: Calling) -> Response[Object]:
     """Show the current version, the split and the gate."""
     return await call.reply(
         lambda releases: releases.state(name),
@@ -59,13 +59,15 @@ async def show_traffic(name: str, call: Call) -> Response[Object]:
 
 
 @put("/agents/{name:str}/traffic")
-async def split_traffic(name: str, data: Split, call: Call) -> Response[Object]:
+async def split_traffic(
+    name: FromPath[str], data: JSONBody[Split], call: Calling
+) -> Response[Object]:
     """Split real work. `traffic` gives each version's weight, and they add up to 100."""
     return await call.reply(lambda releases: releases.split(name, data.traffic))
 
 
 @get("/agents/{name:str}/rollback")
-async def preview_rollback(name: str, call: Call) -> Response[Object]:
+async def preview_rollback(name: FromPath[str], call: Calling) -> Response[Object]:
     """Reply as a rollback would, with the `expect` that confirms it. Nothing changes."""
     return await call.reply(
         lambda releases: releases.preview_rollback(name),
@@ -74,25 +76,29 @@ async def preview_rollback(name: str, call: Call) -> Response[Object]:
 
 
 @post("/agents/{name:str}/rollback", status_code=200)
-async def roll_back(name: str, call: Call, data: Rollback | None = None) -> Response[Object]:
+async def roll_back(
+    name: FromPath[str], call: Calling, data: JSONBody[Rollback | None] = None
+) -> Response[Object]:
     """Drop the split or, with none, go back one version. 412 if `expect` is out of date."""
     return await call.reply(lambda r: r.rollback(name, expect=data.expect if data else None))
 
 
 @get("/agents/{name:str}/history")
-async def show_history(name: str, call: Call) -> Response[list[HistoryEntry]]:
+async def show_history(name: FromPath[str], call: Calling) -> Response[list[HistoryEntry]]:
     """List every change and refusal, oldest first."""
     return await call.reply(lambda releases: releases.history(name))
 
 
 @get("/agents/{name:str}/status")
-async def show_status(name: str, call: Call) -> Response[Object]:
+async def show_status(name: FromPath[str], call: Calling) -> Response[Object]:
     """Show what is released, and how each version is doing."""
     return await call.reply(lambda releases: releases.status(name))
 
 
 @post("/agents/{name:str}/route", status_code=200)
-async def route_names(name: str, data: Names, call: Call) -> Response[list[Object]]:
+async def route_names(
+    name: FromPath[str], data: JSONBody[Names], call: Calling
+) -> Response[list[Object]]:
     """Give the version that each name is routed to. Nothing changes."""
     return await call.reply(
         lambda releases: releases.route(name, *data.names),
@@ -101,7 +107,9 @@ async def route_names(name: str, data: Names, call: Call) -> Response[list[Objec
 
 
 @post("/agents/{name:str}/ask", status_code=200)
-async def ask_agent(name: str, data: Question, call: Call) -> Response[RealRun]:
+async def ask_agent(
+    name: FromPath[str], data: JSONBody[Question], call: Calling
+) -> Response[RealRun]:
     """Have the routed version, or AGENT@N, answer as a real run, which may not succeed."""
     history = [ms.Message(said.role, said.text) for said in data.history]
     return await call.reply(lambda r: r.ask(name, data.prompt, name=data.name, history=history))
@@ -109,23 +117,25 @@ async def ask_agent(name: str, data: Question, call: Call) -> Response[RealRun]:
 
 @get("/agents/{name:str}/real-runs")
 async def list_real_runs(
-    name: str,
-    call: Call,
-    limit: Annotated[int, Parameter(ge=1, le=wire.MOST_REAL_RUNS)] = 20,
-    offset: Annotated[int, Parameter(ge=0, le=_MOST)] = 0,
+    name: FromPath[str],
+    call: Calling,
+    limit: Annotated[int, QueryParameter(ge=1, le=wire.MOST_REAL_RUNS)] = 20,
+    offset: Annotated[int, QueryParameter(ge=0, le=_MOST)] = 0,
 ) -> Response[list[RealRun]]:
     """List real runs, newest first."""
     return await call.reply(lambda releases: releases.real_runs(name, limit, offset))
 
 
 @post("/agents/{name:str}/real-runs")
-async def report_real_run(name: str, data: HostsRun, call: Call) -> Response[RealRun]:
+async def report_real_run(
+    name: FromPath[str], data: JSONBody[HostsRun], call: Calling
+) -> Response[RealRun]:
     """Record a real run that a host did itself."""
     return await call.reply(lambda r: r.report(name, **msgspec.structs.asdict(data)))
 
 
 @get("/real-runs/{id:str}")
-async def show_real_run(id: str, call: Call) -> Response[RealRun]:
+async def show_real_run(id: FromPath[str], call: Calling) -> Response[RealRun]:
     """Show a real run, by its ID or a unique start of one."""
     return await call.reply(lambda releases: releases.real_run(id))
 

@@ -4,11 +4,12 @@ import asyncio
 
 import msgspec
 from litestar import Response, get, post
+from litestar.params import FromPath, FromQuery, JSONBody
 
 from .._plumbing.comparison import Comparison
 from ..releases.values import Change, Status, Version
 from ._names import run_named
-from ._release_replies import Call, Object
+from ._release_replies import Calling, Object
 
 
 class NewVersion(msgspec.Struct, forbid_unknown_fields=True):
@@ -18,7 +19,9 @@ class NewVersion(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @post("/agents/{name:str}/versions", status_code=200)
-async def add_version(name: str, call: Call, data: NewVersion | None = None) -> Response[Object]:
+async def add_version(
+    name: FromPath[str], call: Calling, data: JSONBody[NewVersion | None] = None
+) -> Response[Object]:
     """Freeze the agent's file as its next version. `new` is false if one has that content."""
 
     def shown(added: tuple[Version, bool, Change]) -> Object:
@@ -30,20 +33,22 @@ async def add_version(name: str, call: Call, data: NewVersion | None = None) -> 
 
 
 @get("/agents/{name:str}/versions")
-async def list_versions(name: str, call: Call) -> Response[list[Object]]:
+async def list_versions(name: FromPath[str], call: Calling) -> Response[list[Object]]:
     """List the versions, oldest first, each with its newest verdict."""
     return await call.reply(lambda releases: releases.status(name), Status.versions_as_json)
 
 
 @get("/agents/{name:str}/versions/{version:str}")
-async def show_version(name: str, version: str, call: Call) -> Response[Object]:
+async def show_version(
+    name: FromPath[str], version: FromPath[str], call: Calling
+) -> Response[Object]:
     """Show what a version froze."""
     return await call.reply(lambda releases: releases.version(f"{name}@{version}"))
 
 
 @get("/agents/{name:str}/versions/{version:str}/diff")
 async def diff_versions(
-    name: str, version: str, call: Call, after: str | None = None
+    name: FromPath[str], version: FromPath[str], call: Calling, after: FromQuery[str | None] = None
 ) -> Response[Object]:
     """Compare a version with `after`, which is AGENT@N, or else with the agent's files."""
     before = f"{name}@{version}"
@@ -54,13 +59,15 @@ async def diff_versions(
 
 
 @post("/agents/{name:str}/versions/{version:str}/use", status_code=200)
-async def use_version(name: str, version: str, call: Call) -> Response[Object]:
+async def use_version(
+    name: FromPath[str], version: FromPath[str], call: Calling
+) -> Response[Object]:
     """Make a version current, if the gate admits it. Nothing is run."""
     return await call.reply(lambda releases: releases.use(f"{name}@{version}"))
 
 
 @get("/runs/{id:str}/against-current")
-async def compare_with_current(id: str, call: Call) -> Response[list[Object]]:
+async def compare_with_current(id: FromPath[str], call: Calling) -> Response[list[Object]]:
     """Compare each version in a run with the run of the current version's verdict."""
     run = await asyncio.to_thread(run_named, call.kernel, id)
     work = call.do(lambda releases: releases.against_current(run))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from litestar import MediaType, Request, Response, get, post
-from litestar.params import Parameter
+from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody
 from litestar.response import Stream
 
 import markscheme as ms
@@ -16,8 +16,8 @@ from ..analysis.browsing import latest_marks
 from ..analysis.following import is_live
 from ..analysis.transcript import transcript_of
 from ..recorders.jsonl import to_line
+from ._given import Kernel, Live
 from ._json import encode
-from ._live import LiveRuns
 from ._names import suite_named
 from ._paging import Limit, Offset, page, page_of
 from ._run_events import Form, Listener, result_json
@@ -31,7 +31,7 @@ Status = Literal["pass", "fail", "warn", "info", "error"]
 
 @post("/evals/{name:str}/runs")
 async def start_run(
-    kernel: ms.Kernel, live: LiveRuns, name: str, data: RunRequest | None = None
+    kernel: Kernel, live: Live, name: FromPath[str], data: JSONBody[RunRequest | None] = None
 ) -> Json:
     """Start a run, and return it once it has begun. It goes on without its caller."""
 
@@ -45,7 +45,7 @@ async def start_run(
 
 
 @post("/runs/{id:str}/cancel", status_code=200)
-async def cancel_run(kernel: ms.Kernel, live: LiveRuns, id: str) -> Json:
+async def cancel_run(kernel: Kernel, live: Live, id: FromPath[str]) -> Json:
     """Stop a run, and return it once it has ended. One that had ended is left as it is."""
     if not live.cancel(id):
         run = await asyncio.to_thread(find_run, kernel, live, id)
@@ -62,11 +62,11 @@ async def cancel_run(kernel: ms.Kernel, live: LiveRuns, id: str) -> Json:
 @get("/runs", sync_to_thread=True)
 def all_runs(
     request: AnyRequest,
-    kernel: ms.Kernel,
-    live: LiveRuns,
+    kernel: Kernel,
+    live: Live,
     limit: Limit = 50,
     offset: Offset = 0,
-    form: Form = "json",
+    form: FromQuery[Form] = "json",
 ) -> Response[list[Json]]:
     """List the workspace's runs, newest first, as `runs --json` does."""
     return _page_of_runs(request, list_runs(kernel, live, None), offset, limit, form)
@@ -75,12 +75,12 @@ def all_runs(
 @get("/evals/{name:str}/runs", sync_to_thread=True)
 def suite_runs(
     request: AnyRequest,
-    kernel: ms.Kernel,
-    live: LiveRuns,
-    name: str,
+    kernel: Kernel,
+    live: Live,
+    name: FromPath[str],
     limit: Limit = 50,
     offset: Offset = 0,
-    form: Form = "json",
+    form: FromQuery[Form] = "json",
 ) -> Response[list[Json]]:
     """List a suite's runs, newest first, as `runs --json` does."""
     return _page_of_runs(request, list_runs(kernel, live, name), offset, limit, form)
@@ -88,7 +88,7 @@ def suite_runs(
 
 @get("/evals/{name:str}/marks", sync_to_thread=True)
 def marks(
-    kernel: ms.Kernel, live: LiveRuns, name: str, case: list[str] | None = None
+    kernel: Kernel, live: Live, name: FromPath[str], case: FromQuery[list[str] | None] = None
 ) -> dict[str, Json]:
     """Give each case's worst `status` and `score` in the newest `run` that scored it."""
     found = latest_marks(map(indexed, list_runs(kernel, live, name)))
@@ -97,7 +97,11 @@ def marks(
 
 @get("/runs/{id:str}", sync_to_thread=True)
 def one_run(
-    kernel: ms.Kernel, live: LiveRuns, id: str, results: bool = True, form: Form = "json"
+    kernel: Kernel,
+    live: Live,
+    id: FromPath[str],
+    results: FromQuery[bool] = True,
+    form: FromQuery[Form] = "json",
 ) -> Response[Json]:
     """Return a run as `eval --json` does. A live one has its totals so far."""
     run = find_run(kernel, live, id)
@@ -108,13 +112,13 @@ def one_run(
 @get("/runs/{id:str}/results", sync_to_thread=True)
 def run_results(
     request: AnyRequest,
-    kernel: ms.Kernel,
-    live: LiveRuns,
-    id: str,
-    status: list[Status] | None = None,
-    tag: list[str] | None = None,
-    case: list[str] | None = None,
-    agent: list[str] | None = None,
+    kernel: Kernel,
+    live: Live,
+    id: FromPath[str],
+    status: FromQuery[list[Status] | None] = None,
+    tag: FromQuery[list[str] | None] = None,
+    case: FromQuery[list[str] | None] = None,
+    agent: FromQuery[list[str] | None] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response[list[Json]]:
@@ -127,7 +131,7 @@ def run_results(
 
 
 @get("/runs/{id:str}/results/{position:int}", sync_to_thread=True)
-def one_result(kernel: ms.Kernel, live: LiveRuns, id: str, position: int) -> Json:
+def one_result(kernel: Kernel, live: Live, id: FromPath[str], position: FromPath[int]) -> Json:
     """Return one result, with its `transcript`."""
     result = indexed(find_run(kernel, live, id)).at(position)
     return {**result_json(result), "transcript": transcript_of(result)}
@@ -135,12 +139,12 @@ def one_result(kernel: ms.Kernel, live: LiveRuns, id: str, position: int) -> Jso
 
 @get("/runs/{id:str}/events", media_type="text/event-stream")
 async def run_events(
-    kernel: ms.Kernel,
-    live: LiveRuns,
-    id: str,
-    last: Annotated[int, Parameter(header="Last-Event-ID", ge=0, le=10**12)] = 0,
-    form: Form = "json",
-    follow: bool = True,
+    kernel: Kernel,
+    live: Live,
+    id: FromPath[str],
+    last: Annotated[int, HeaderParameter(name="Last-Event-ID", ge=0, le=10**12)] = 0,
+    form: FromQuery[Form] = "json",
+    follow: FromQuery[bool] = True,
 ) -> Stream:
     """Send the `start`, each `result` and the `end` as server-sent events, then close."""
     run = await asyncio.to_thread(find_run, kernel, live, id)

@@ -4,12 +4,14 @@ from typing import Any
 
 import attrs
 from litestar import get, post
+from litestar.params import FromPath, JSONBody
 
 import markscheme as ms
 
 from ..analysis.dry_run import dry_run
 from ..analysis.overview import uncovered_agents
 from ..analysis.selection import choose
+from ._given import Kernel
 from ._names import run_named, suite_named
 from ._run_request import RunRequest, options_of
 
@@ -26,7 +28,7 @@ class Selection:
 
 
 @post("/selection", status_code=200, sync_to_thread=True)
-def select(kernel: ms.Kernel, data: Selection) -> dict[str, Any]:
+def select(kernel: Kernel, data: JSONBody[Selection]) -> dict[str, Any]:
     """Say which suites `eval` would run, each with its warnings and options. Nothing is run."""
     names = set(kernel.suite_names())
     for name in (name for name in data.suites if name not in names):
@@ -48,7 +50,9 @@ def select(kernel: ms.Kernel, data: Selection) -> dict[str, Any]:
 
 
 @post("/evals/{name:str}/dry-run", status_code=200, sync_to_thread=True)
-def count_calls(kernel: ms.Kernel, name: str, data: RunRequest | None = None) -> dict[str, Any]:
+def count_calls(
+    kernel: Kernel, name: FromPath[str], data: JSONBody[RunRequest | None] = None
+) -> dict[str, Any]:
     """Count a run's attempts and model calls, and make none, as `eval --dry-run` does."""
     suite, asked = suite_named(kernel, name), data or RunRequest()
     resumed = run_named(kernel, asked.resume) if asked.resume else None
@@ -56,7 +60,7 @@ def count_calls(kernel: ms.Kernel, name: str, data: RunRequest | None = None) ->
 
 
 @get("/uncovered", sync_to_thread=True)
-def uncovered(kernel: ms.Kernel) -> list[str]:
+def uncovered(kernel: Kernel) -> list[str]:
     """Name the agents that have a file, and that no suite checks."""
     return uncovered_agents(kernel)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 from litestar import Request, Response, delete, get, post
+from litestar.params import JSONBody
 
 from ._auth import caller, cookie_name, session_of
 from ._sessions import PROOF_HEADER, SESSION_SECONDS
@@ -26,7 +27,9 @@ async def read_session(request: AnyRequest) -> dict[str, str | None]:
 
 
 @post("/session", status_code=200)
-async def sign_in(request: AnyRequest, data: Credential) -> Response[dict[str, str | None]]:
+async def sign_in(
+    request: AnyRequest, data: JSONBody[Credential]
+) -> Response[dict[str, str | None]]:
     tokens, sessions = request.app.state.tokens, request.app.state.sessions
     actor = sessions.redeem(data.code) if data.code else tokens.name_of(data.token.strip())
     if actor is None:

@@ -11,6 +11,8 @@ import httpx
 import msgspec
 import pytest
 from litestar import Response, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody
 
 import markscheme as ms
 from markscheme_plugins.service import create_app
@@ -36,17 +38,19 @@ async def page() -> Response[str]:
 
 
 @get("/whoami")
-async def whoami(actor: str) -> dict[str, str]:
+async def whoami(actor: NamedDependency[str]) -> dict[str, str]:
     return {"actor": actor, "odd": "\ud83d\0"}
 
 
 @post("/notes")
-async def add_note(data: Note) -> Note:
+async def add_note(data: JSONBody[Note]) -> Note:
     return data
 
 
 @get("/refuse/{code:str}")
-async def refuse(code: str, kernel: ms.Kernel, problems: bool = False) -> None:
+async def refuse(
+    code: FromPath[str], kernel: NamedDependency[ms.Kernel], problems: FromQuery[bool] = False
+) -> None:
     found = [ms.Problem(TOKEN, file=str(kernel.workspace / "a.md"))] if problems else []
     raise ms.MarkschemeError(code, f"No: {TOKEN}", found)
 
