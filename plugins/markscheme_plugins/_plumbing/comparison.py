@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 
@@ -16,6 +16,7 @@ from .pairing import Attempts, Pair, Pairing, pair_runs
 from .statistics import LEVEL, breaks_needed, mcnemar, sign_flip, smallest_score_drop
 from .wording import gist
 
+Verdict = Literal["regression", "inconclusive", "no_drop", "within_noise", "too_few_cases"]
 _MOST_FLIPS_HELD = 50
 _MOST_CHARACTERS_HELD = 2000
 
@@ -142,6 +143,16 @@ class Comparison:
         return wording.why_inconclusive(self)
 
     @property
+    def verdict(self) -> Verdict:
+        if self.regression:
+            return "regression"
+        if self.inconclusive:
+            return "inconclusive"
+        if not any(test.broke > test.fixed for test in self.tests):
+            return "no_drop"
+        return "within_noise" if any(t.smallest_drop for t in self.tests) else "too_few_cases"
+
+    @property
     def pass_rate(self) -> Change | None:
         if not (pairs := self._counted):
             return None
@@ -191,6 +202,7 @@ class Comparison:
             "fixed": self.fixed,
             "p_value": self.p_value,
             "score_p_value": self.score_p_value,
+            "verdict": self.verdict,
             "regression": self.regression,
             "inconclusive": self.inconclusive,
             **{name: change and change.as_json() for name, change in figures.items()},

@@ -215,9 +215,9 @@ def _verdict(comparison: "Comparison") -> Iterator[str]:
     elif inconclusive:
         yield _("No verdict. {reason}").format(reason=inconclusive)
         return
-    elif not any(test.broke > test.fixed for test in tests):
+    elif comparison.verdict == "no_drop":
         yield _("No drop in the cases that pass ({p}).").format(p=p_value)
-    elif any(test.smallest_drop for test in tests):
+    elif comparison.verdict == "within_noise":
         yield _("The drop is within noise ({p}): chance alone could give it.").format(p=p_value)
     else:
         yield _("There is a drop, and too few cases to tell it from noise ({p}).").format(p=p_value)

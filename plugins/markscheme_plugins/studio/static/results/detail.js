@@ -1,0 +1,105 @@
+// All that a run kept of one result.
+
+import { h } from "../lib/dom.js";
+import { duration, money, number, score } from "../lib/format.js";
+import { _ } from "../lib/i18n.js";
+import { badge, callout, figures, status } from "../ui/blocks.js";
+import { labelled, longDiff, longText, snippet } from "./text.js";
+import { transcript } from "./transcript.js";
+
+/** `result` is the API's JSON. Without its `transcript`, what only that holds is left out. */
+export function resultDetail(result) {
+  const turns = result.transcript ?? [];
+  const sources = turns.flatMap((turn) => turn.sources);
+  const changes = turns.findLast((turn) => turn.diff)?.diff;
+  const isConversation = turns.length > 1;
+  const lastPrompt = isConversation ? turns.at(-1).messages[0].text : result.prompt;
+  // The reason is made of the checks' own, unless the case never reached them.
+  const reason = result.error || result.scores.length ? null : result.reason || null;
+  return h(
+    "div.stack",
+    result.error && failure(result.error),
+    labelled(isConversation ? _("Last prompt") : _("Prompt"), longText(lastPrompt)),
+    h(
+      "div.columns",
+      labelled(_("Expected"), longText(result.expected, _("No expected answer is written."))),
+      labelled(_("Actual"), answerText(result.answer)),
+    ),
+    reason && labelled(_("Reason"), longText(reason)),
+    listed(_("Checks"), result.scores, (each) => check(each, result, isConversation)),
+    listed(_("Refused actions"), result.refusals, refusal),
+    listed(_("Sources"), sources, source),
+    changes && h("div.labelled", h("p.label", _("Changes to files")), longDiff(String(changes))),
+    turns.length > 0 && transcript(turns),
+    facts(result),
+  );
+}
+
+export function answerText(answer) {
+  return longText(answer, answer == null ? _("The agent gave no answer.") : undefined);
+}
+
+function failure({ kind, message, stage }) {
+  const lead =
+    stage === "agent" ? _("The agent could not answer.") : _("This result could not be scored.");
+  const where = [stage !== "agent" && stage, kind].filter(Boolean).join(" · ");
+  return callout("bad", h("p", h("span.strong", lead), " ", h("code", where)), longText(message));
+}
+
+function listed(label, items, render) {
+  const rows = items.map((item) => h("li.stack.tight", render(item)));
+  return rows.length > 0 && h("div.labelled", h("p.label", label), h("ul.rows.result-parts", rows));
+}
+
+function check(each, result, isConversation) {
+  const weighted = result.scores.some((other) => other.weight !== each.weight);
+  const notes = [
+    against(each),
+    each.negate && _("negated"),
+    weighted && _("weight {weight}", { weight: number(each.weight) }),
+    isConversation && _("turn {n}", { n: each.turn }),
+  ];
+  return [
+    h(
+      "p.cluster",
+      status(each.passed ? "pass" : "fail"),
+      h("span.strong", snippet(each.scorer)),
+      h("span.muted", notes.filter(Boolean).join(" · ")),
+    ),
+    each.reason && longText(each.reason),
+  ].filter(Boolean);
+}
+
+/** With enough places that a near miss looks like one. */
+function against({ value, threshold }) {
+  let places = 2;
+  const show = (figure) =>
+    number(figure, { minimumFractionDigits: places, maximumFractionDigits: places });
+  while (value < threshold && show(value) === show(threshold) && places < 12) places++;
+  return _("scored {value}, needs {threshold}", { value: show(value), threshold: show(threshold) });
+}
+
+function refusal({ action, target, reason }) {
+  const tried = h("code", snippet(action), " ", snippet(target, 400));
+  return [h("p.cluster", badge(_("Refused"), "warn", "alert"), tried), reason ? longText(reason) : null];
+}
+
+function source({ id, text }) {
+  return [h("p.strong", snippet(id, 400)), text ? longText(text) : null];
+}
+
+function facts({ score: value, cost, duration: seconds, usage, agent, model, scope, tags }) {
+  const tokens = usage.input_tokens + usage.cached_tokens + usage.output_tokens;
+  const element = figures([
+    value != null && [_("Score"), score(value)],
+    [_("Cost"), money(cost)],
+    [_("Time"), duration(seconds)],
+    tokens > 0 && [_("Tokens"), number(tokens)],
+    [_("Agent"), snippet(agent)],
+    model && [_("Model"), snippet(model)],
+    scope !== "fail" && [_("Scope"), _("Can't fail the run")],
+    tags.length > 0 && [_("Tags"), snippet(tags.join(", "))],
+  ]);
+  element.classList.add("result-facts");
+  return element;
+}
