@@ -17,7 +17,9 @@ T = TypeVar("T")
 # Roomy, because a reasoning model's hidden thoughts count against it.
 _MAX_TOKENS = 8192
 _REMINDER = "\n\nAn earlier reply could not be used. Keep strictly to that form, and be brief."
-_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(NaN|-?Infinity)')
+_OPENING = re.compile(r'[{\[]\s*["{]')
+_STRING_OR_SLIP = re.compile(r'"(?:[^"\\]|\\.)*+"?|(NaN|-?Infinity)|(,)(?=\s*+[\]}])', re.DOTALL)
+_ESCAPES = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
 @attrs.frozen
@@ -67,9 +69,26 @@ async def ask_for_json(
                 reply = await _chat(request, context)
             except ms.AttemptError as error:
                 return Asked(None, kernel.mask(error.message), context.usage, context.cost)
-            if reply.finish != "length" and (value := read(_json_in(reply.text))) is not None:
+            if reply.finish != "length" and (value := _read_reply(reply.text, read)) is not None:
                 return Asked(value, "", context.usage, context.cost)
         return Asked(None, _why_unusable(reply, kernel, unusable), context.usage, context.cost)
+
+
+def field_of(value: Any, *names: str) -> Any:
+    """Return what an object holds under the first of `names` that has a value, or None.
+
+    A name is lower-case letters alone, so it matches `Expected output` and `expectedOutput` alike.
+    """
+    pairs = value.items() if isinstance(value, dict) else ()
+    given = {re.sub(r"[\s_-]", "", key.lower()): held for key, held in pairs}
+    found = (given[name] for name in names if given.get(name) not in (None, [], {}))
+    return min(found, key=lambda held: held == "", default=None)  # an empty text comes last
+
+
+def plain_text(text: str) -> str:
+    """No file can hold half of a character, and not every format a carriage return."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
@@ -95,11 +114,16 @@ async def _chat(request: ms.ChatRequest, context: ms.Context) -> ms.ChatReply:
         raise ms.AttemptError("timeout", message.format(seconds=seconds)) from None
 
 
-def _json_in(text: str) -> list[Any]:
-    """One number that JSON can't hold shouldn't cost the whole reply, so it is read as null."""
-    return ms.find_json(text) or ms.find_json(
-        _STRING_OR_CONSTANT.sub(lambda found: "null" if found[1] else found[0], text)
-    )
+def _read_reply(text: str, read: Callable[[list[Any]], T | None]) -> T | None:
+    """A NaN, a last comma or a raw line break in a string shouldn't cost the whole reply."""
+    value = read(ms.find_json(text))
+    if value is None and (opening := _OPENING.search(text := ms.strip_reasoning(text))):
+        return read(ms.find_json(_STRING_OR_SLIP.sub(_mended, text[opening.start() :])))
+    return value
+
+
+def _mended(found: re.Match[str]) -> str:
+    return "null" if found[1] else "" if found[2] else found[0].translate(_ESCAPES)
 
 
 def _why_unusable(reply: ms.ChatReply, kernel: ms.Kernel, unusable: str) -> str:

@@ -10,7 +10,7 @@ import markscheme as ms
 from markscheme.messages import excerpt
 
 from ..._plumbing.files import read_text
-from .._asking import Asked, ask_for_json, strict_object
+from .._asking import Asked, ask_for_json, field_of, plain_text, strict_object
 from ._target import Target
 from ._values import FEWEST_CASES, MOST_CASES
 
@@ -21,8 +21,11 @@ _AGENT_LENGTH, _SKILLS_LENGTH, _CASES_LENGTH = 30_000, 10_000, 16_000
 _KEYS = {
     "id": ("id",),
     "name": ("name", "title"),
-    "prompt": ("prompt", "input", "question", "request"),
-    "expected": ("expected", "expected_output", "expected_answer", "output", "answer"),
+    "prompt": ("prompt", "input", "question", "request", "query", "user", "message"),
+    "expected": (
+        *("expected", "expectedoutput", "expectedanswer", "expectedresponse", "expectedreply"),
+        *("output", "answer", "response", "reply"),
+    ),
     "threshold": ("threshold",),
     "scope": ("scope",),
 }
@@ -115,11 +118,16 @@ def _shown(kernel: ms.Kernel, cases: Sequence[ms.Case]) -> list[dict[str, str]]:
 
 def _read(values: list[Any]) -> list[Proposal] | None:
     for value in reversed(values):
-        held = value.values() if isinstance(value, dict) else [value]
-        items = [item for one in held if isinstance(one, list) for item in one]
-        if any(map(_is_case, items)):
+        if any(map(_is_case, items := _listed(value))):
             return list(map(_proposal, items[:_MOST_PROPOSALS]))
     return [_proposal(value) for value in values[:_MOST_PROPOSALS] if _is_case(value)] or None
+
+
+def _listed(value: Any, depth: int = 2) -> list[Any]:
+    """The items of a list, or of the lists that an object wraps, whatever it calls them."""
+    if isinstance(value, dict) and depth:
+        return [item for held in value.values() for item in _listed(held, depth - 1)]
+    return value if isinstance(value, list) else []
 
 
 def _is_case(value: Any) -> bool:
@@ -128,20 +136,11 @@ def _is_case(value: Any) -> bool:
 
 
 def _proposal(item: Any) -> Proposal:
-    pairs = item.items() if isinstance(item, dict) else ()
-    given = {"_".join(key.lower().split()): value for key, value in pairs}
-    fields = {
-        field: next(filter(None, (_text(given.get(key)) for key in keys)), "")
-        for field, keys in _KEYS.items()
-    }
-    return Proposal(**fields)
+    return Proposal(**{field: _text(field_of(item, *keys)) for field, keys in _KEYS.items()})
 
 
 def _text(value: Any) -> str:
     """An agent that answers in JSON gets its expected answers as objects."""
-    if value is None or isinstance(value, bool) or value in ([], {}):
+    if value is None or isinstance(value, bool):
         return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    # No file can hold a lone surrogate, and not every format a carriage return.
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+    return plain_text(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

@@ -10,8 +10,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt, ngettext
 
-from .._agent_file import plain_body
-from .._asking import ask_for_json, strict_object, wait_for
+from .._asking import ask_for_json, field_of, plain_text, strict_object, wait_for
 from ._misses import Misses, misses_in, run_to_learn_from
 from ._pasting import pasted_cases
 from ._secrets import drops_a_secret, unmasked
@@ -21,6 +20,7 @@ from ._target import target_named
 _MOST_INSTRUCTION_CHARACTERS = 24_000
 _MOST_SKILL_CHARACTERS = 12_000
 _SCHEMA = strict_object({"reason": {"type": "string"}, "instructions": {"type": "string"}})
+_KEYS = ("newinstructions", "revisedinstructions", "updatedinstructions", "instructions")
 _TASK = """\
 You improve the instructions of an AI agent, from test cases that it missed.
 
@@ -127,18 +127,17 @@ def _about_the_run(misses: Misses) -> Iterator[str]:
 
 def _read(values: list[Any]) -> tuple[str, str] | None:
     for value in reversed(values):
-        if isinstance(value, dict) and isinstance(value.get("instructions"), str):
-            reason = value.get("reason")
-            texts = value["instructions"], reason if isinstance(reason, str) else ""
-            # JSON can spell half of a character, and no file can hold one.
-            instructions, reason = (text.encode(errors="replace").decode() for text in texts)
-            return instructions, reason
+        said, reason = field_of(value, *_KEYS), field_of(value, "reason")
+        if isinstance(said, list) and all(isinstance(line, str) for line in said):
+            said = "\n".join(said)
+        if isinstance(said, str):
+            return plain_text(said), plain_text(reason) if isinstance(reason, str) else ""
     return None
 
 
 def _review(kernel: ms.Kernel, blank: Proposal, misses: Misses, said: str, reason: str) -> Proposal:
-    before, after = kernel.mask(blank.agent.instructions), kernel.mask(plain_body(said))
-    blank = attrs.evolve(blank, reason=excerpt(kernel.mask(reason).strip(), 2000))
+    before, after = kernel.mask(blank.agent.instructions), kernel.mask(said)
+    blank = attrs.evolve(blank, reason=excerpt(kernel.mask(reason), 2000))
     if not after:
         return attrs.evolve(blank, problem=_("The model proposed empty instructions."))
     if after.split() == before.split():
