@@ -1,11 +1,14 @@
 """A project folder for a test to fill, and to run the real command in."""
 
+import contextlib
 import json
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from pathlib import Path
+from unittest import mock
 
 import markscheme as ms
 
@@ -35,6 +38,27 @@ class Workspace:
         options = {"cwd": self.path, "timeout": 120, **options}
         done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
         assert "Traceback" not in done.stdout + done.stderr, done.stderr
+        return done
+
+    def call(self, *arguments):
+        """As `cli`, in this process, which spares its start. Signals and exits need `cli`."""
+        from markscheme_plugins.cli import _root, _terminal
+
+        with (
+            contextlib.chdir(self.path),
+            tempfile.NamedTemporaryFile("w", encoding="utf-8") as out,
+            tempfile.NamedTemporaryFile("w", encoding="utf-8") as err,
+            mock.patch.multiple(_terminal.out, file=out, is_terminal=False, _colour=False),
+            mock.patch.multiple(_terminal.err, file=err, is_terminal=False, _colour=False),
+            mock.patch.multiple(_terminal, mask=None, _noticed={}),
+            mock.patch.object(_root, "gc"),
+        ):
+            code = _root.dispatch(list(map(str, arguments)))
+            if _terminal.out.file is not out:  # --json puts a copy in its place
+                _terminal.out.file.close()
+            texts = (Path(file.name).read_text(encoding="utf-8") for file in (out, err))
+            done = subprocess.CompletedProcess(arguments, code, *texts)
+        assert "INTERNAL" not in done.stderr, done.stderr
         return done
 
     def json(self, *arguments, **options):

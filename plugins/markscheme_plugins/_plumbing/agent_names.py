@@ -25,6 +25,11 @@ def own_name(kernel: ms.Kernel, reference: str) -> str:
         return name
 
 
+def named_by(kernel: ms.Kernel, suite: ms.Suite) -> set[str]:
+    """Return the own names of the agents that a suite names."""
+    return {own_name(kernel, named) for named in suite.agents}
+
+
 def checked_by(kernel: ms.Kernel, suite: ms.Suite) -> set[str]:
     """Return the own names of a suite's agents. One that names none checks the active agent."""
-    return {own_name(kernel, named) for named in suite.agents or [kernel.config.agent]}
+    return named_by(kernel, suite) or {own_name(kernel, kernel.config.agent)}

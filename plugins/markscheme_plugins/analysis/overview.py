@@ -7,7 +7,7 @@ import attrs
 
 import markscheme as ms
 
-from .._plumbing.agent_names import checked_by
+from .._plumbing.agent_names import checked_by, named_by
 
 __all__ = ["check_suite", "describe_suite", "list_suites", "suites_by_agent", "uncovered_agents"]
 
@@ -36,19 +36,21 @@ def suites_by_agent(kernel: ms.Kernel, suites: Sequence[ms.Suite] = ()) -> dict[
 
     A suite that names no agent checks the active one. `suites` spares reading them all again.
     """
-    sources = kernel.offers("agents").values()
-    names = sorted({name for source in sources for name in source.agent_names()})
-    checked: dict[str, list[str]] = {name: [] for name in names}
+    checked: dict[str, list[str]] = {name: [] for name in _agent_names(kernel)}
     for suite in suites or map(kernel.suite, kernel.suite_names()):
         for name in checked_by(kernel, suite):
             checked.get(name, []).append(suite.name)
     return checked
 
 
-def uncovered_agents(kernel: ms.Kernel) -> list[str]:
-    """Return the names of the agents that have a file, and that no suite checks."""
-    unchecked = (name for name, suites in suites_by_agent(kernel).items() if not suites)
-    return [name for name in unchecked if _has_file(kernel, name)]
+def uncovered_agents(kernel: ms.Kernel, suites: Sequence[ms.Suite] = ()) -> list[str]:
+    """Return the names of the agents that have a file, and that no suite names.
+
+    Being the active agent is no cover: it lasts only until another is made active.
+    """
+    read = suites or map(kernel.suite, kernel.suite_names())
+    named = {name for suite in read for name in named_by(kernel, suite)}
+    return [name for name in _agent_names(kernel) if name not in named and _has_file(kernel, name)]
 
 
 def describe_suite(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
@@ -78,6 +80,11 @@ def check_suite(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:
         "problems": _as_data(kernel.check(suite)),
         "warnings": _as_data([attrs.evolve(w, file=w.file or file) for w in kernel.mask(warnings)]),
     }
+
+
+def _agent_names(kernel: ms.Kernel) -> list[str]:
+    sources = kernel.offers("agents").values()
+    return sorted({name for source in sources for name in source.agent_names()})
 
 
 def _has_file(kernel: ms.Kernel, name: str) -> bool:

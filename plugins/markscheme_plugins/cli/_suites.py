@@ -21,7 +21,7 @@ from ._terminal import err, out
 def list_(
     context: typer.Context,
     uncovered: Annotated[
-        bool, typer.Option("--uncovered", help=_("List the agents that no suite checks."))
+        bool, typer.Option("--uncovered", help=_("List the agents that no suite names."))
     ] = False,
     as_json: _options.Json = False,
     remote: _options.Remote = None,
@@ -80,7 +80,7 @@ def _print_uncovered(names: list[str], as_json: bool) -> None:
     # Only names go to standard output, so that a script can loop over them.
     out.json(names) if as_json else out.table([[name] for name in names])
     if not as_json and names:
-        err.line(_("`markscheme draft AGENT` drafts cases for one."), "dim")
+        err.line(_("No suite names these. `markscheme draft AGENT` drafts cases for one."), "dim")
     elif not as_json:
         err.line(_("No agent with a file is left out of the suites."))
 

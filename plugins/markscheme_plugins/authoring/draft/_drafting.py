@@ -9,7 +9,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, ngettext
 
-from ..._plumbing.agent_names import checked_by
+from ..._plumbing.agent_names import named_by
 from .._appending import append_cases, linked_dataset, taking_turns
 from .._asking import wait_for
 from ._proposals import Proposal, gather_facts, propose
@@ -112,10 +112,10 @@ def _notes(kernel: ms.Kernel, cases: Sequence[ms.Case], target: Target) -> list[
             len(cases),
         )
         notes.append(message.format(n=len(cases), least=FEWEST_CASES))
-    if target.agent.name not in checked_by(kernel, target.suite):
-        message = _("The suite '{suite}' doesn't run '{agent}'. Add it to the suite's agents.")
+    if target.agent.name not in named_by(kernel, target.suite):
+        message = _("The suite '{suite}' doesn't name '{agent}'. Add it to the suite's agents.")
         notes.append(message.format(**names))
-    if not cases[0].checks:
+    if target.suite.checks:
         notes.append(_("The graders of '{suite}' check these cases.").format(**names))
     return notes
 

@@ -10,7 +10,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.files import write_text
-from ...analysis.overview import suites_by_agent
+from ...analysis.overview import suites_by_agent, uncovered_agents
 from ._cache import read_all, workspace_folder
 from ._guard import may_name_model, read_only, refuse, refuse_changes
 from ._locks import why_agent_is_locked
@@ -30,14 +30,14 @@ _OPTIONS = (*_LISTS, *_SAMPLING, "max_tokens", "stop", "reasoning_effort")
 
 def list_agents(kernel: ms.Kernel) -> list[dict[str, Any]]:
     """Return each agent's document, without its instructions."""
-    checked, last = _suites(kernel), last_runs(kernel)
-    documents = (_document(kernel, name, checked, last) for name in checked)
+    (checked, uncovered), last = _coverage(kernel), last_runs(kernel)
+    documents = (_document(kernel, name, checked, uncovered, last) for name in checked)
     return [{k: v for k, v in document.items() if k != "instructions"} for document in documents]
 
 
 def read_agent(kernel: ms.Kernel, name: str) -> dict[str, Any]:
     """Return an agent's document, masked. One that can't be used has `problems`."""
-    return _document(kernel, name, _suites(kernel), last_runs(kernel))
+    return _document(kernel, name, *_coverage(kernel), last_runs(kernel))
 
 
 def save_agent(
@@ -53,7 +53,7 @@ def save_agent(
     with one_at_a_time(kernel):
         file = MarkdownFile(kernel, path := file_of(kernel, "agent", name))
         check_fresh(name, file.etag, etag, create)
-        if path is None and name not in _suites(kernel):
+        if path is None and name not in _coverage(kernel)[0]:
             check_new_name(name)
             path = folder / f"{name}.md"
         refuse(why_agent_is_locked(kernel, name, path))
@@ -76,12 +76,17 @@ def save_agent(
         return read_agent(kernel, name)
 
 
-def _suites(kernel: ms.Kernel) -> dict[str, list[str]]:
-    return suites_by_agent(kernel, [found.suite for found in read_all(kernel)])
+def _coverage(kernel: ms.Kernel) -> tuple[dict[str, list[str]], list[str]]:
+    suites = [found.suite for found in read_all(kernel)]
+    return suites_by_agent(kernel, suites), uncovered_agents(kernel, suites)
 
 
 def _document(
-    kernel: ms.Kernel, name: str, checked: Mapping[str, list[str]], last: Callable[[str], Any]
+    kernel: ms.Kernel,
+    name: str,
+    checked: Mapping[str, list[str]],
+    uncovered: list[str],
+    last: Callable[[str], Any],
 ) -> dict[str, Any]:
     path = find(kernel, "agent", name, checked)
     file = MarkdownFile(kernel, path)
@@ -100,7 +105,7 @@ def _document(
         "etag": file.etag,
         **kernel.mask(plain),
         "built_in": path is None,
-        "uncovered": path is not None and not suites,
+        "uncovered": (declared or name) in uncovered,
         "suites": with_last_runs(suites, last),
         "editable": {
             "read_only": reason or None,

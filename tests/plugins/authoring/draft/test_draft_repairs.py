@@ -103,6 +103,20 @@ def test_empty_and_repeated_proposals_are_dropped_and_too_few_are_noted(shop):
     assert (made.problem, made.notes[0][:21]) == (None, "Only 1 case is usable")
 
 
+def test_mending_a_reply_leaves_its_texts_alone(shop):
+    model = ScriptedBackend('[{"prompt": "Is [1,] \\"NaN\\"?", "expected": "No,\n}"},]')
+    (case,) = draft(model.kernel(shop.path), "support").cases
+    assert (case.prompt, case.expected) == ('Is [1,] "NaN"?', "No,\n}")
+
+
+def test_a_suite_with_other_graders_and_no_agent_is_noted(shop):
+    suite = "graders: [{type: exact}]\ncases: [{prompt: a, expected: b}]"
+    shop.write(".agents/evals/any.yaml", suite)
+    kernel = ScriptedBackend(reply()).kernel(shop.path, agent="support")
+    unnamed, graded = draft(kernel, "support", suite="any").notes
+    assert ("doesn't name 'support'" in unnamed, "graders of 'any'" in graded) == (True, True)
+
+
 def test_a_draft_holds_the_first_eight_usable_cases(shop):
     made = drafted(shop, proposal(0, expected=""), *map(proposal, range(1, 12)))
     assert [case.id for case in made.cases] == [f"case-{n}" for n in range(1, 9)]
@@ -121,6 +135,9 @@ def test_a_case_that_its_scorer_would_refuse_is_dropped(shop):
         f'<think>{{"cases": []}}</think>Here:\n```json\n{reply(proposal(1))}\n```',
         json.dumps([{"Input": "Question 1?", "Expected output": "Answer 1."}]),
         json.dumps(proposal(1)),
+        json.dumps({"data": {"tests": [{"user": "Question 1?", "expectedReply": "Answer 1."}]}}),
+        'A 5" list:\n[{"query": "Question 1?\n", "response": "Answer 1.",},\n] See [1].',
+        '<think>[{"a": "</think>[{"prompt": "Question 1?", "answer": "Answer 1.", "id": NaN}] [1]',
     ],
 )
 def test_other_shapes_of_reply_are_read(shop, text):

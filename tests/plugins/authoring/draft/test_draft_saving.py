@@ -70,7 +70,7 @@ def test_any_text_is_appended_with_the_suites_own_near_check(shop, kind):
     texts = [re.sub("\r\n?", "\n", text).replace("\ud800", "\ufffd") for text in AWKWARD]
     assert [(case.prompt, case.expected) for case in made.cases] == [(t, t) for t in texts]
     assert cases[-1].checks == ((ms.Check(near, threshold=0.9),) if near else ())
-    assert any("graders" in note for note in made.notes) == (not near)
+    assert any("graders" in note for note in made.notes) == (kind in ("json", "graded", "linked"))
 
 
 @pytest.mark.parametrize(("name", "text"), [("support.md", TABLE), *SUITES["yaml"][0].items()])
@@ -118,7 +118,7 @@ def test_another_agents_suite_is_used_only_when_it_is_named(shop):
     shop.write(".agents/evals/support.md", TABLE.replace("[support]", "[sales]"))
     kernel = ScriptedBackend(reply()).kernel(shop.path)
     assert draft(kernel, "support", save=True).suite == "support-2"
-    assert "doesn't run 'support'" in draft(kernel, "support", suite="support").notes[0]
+    assert "doesn't name 'support'" in draft(kernel, "support", suite="support").notes[0]
 
 
 def test_a_users_own_agent_with_any_name_gets_a_suite(workspace, home):
