@@ -156,16 +156,16 @@ def test_eval_runs_the_changed_suites_and_says_why(shop, arguments, suites):
     edit(shop, "src/shop/deep.py")
     commit(shop.path)
     edit(shop, "bin/tool.sh")
-    done = shop.cli("eval", *arguments, "--json")
+    done = shop.call("eval", *arguments, "--json")
     assert [json.loads(line)["suite"] for line in done.stdout.splitlines()] == suites
     assert (done.returncode, f"{suites[0]}: An agent's code changed" in done.stderr) == (0, True)
 
 
 def test_nothing_changed_is_no_pass_unless_allowed(shop):
-    done = shop.cli("eval", "program", "--junit", "out.xml", "--changed")
+    done = shop.call("eval", "program", "--junit", "out.xml", "--changed")
     assert (done.returncode, "nothing was run" in done.stderr) == (2, True)
     assert "nothing was run" in (shop.path / "out.xml").read_text()
-    done = shop.cli("eval", "--changed", "--allow-empty", "--junit", "out.xml")
+    done = shop.call("eval", "--changed", "--allow-empty", "--junit", "out.xml")
     assert (done.returncode, "nothing was run" in done.stderr) == (0, True)
     assert not (shop.path / "out.xml").exists()
-    assert shop.cli("eval", "--changed", "nope", "--allow-empty").returncode == 2
+    assert shop.call("eval", "--changed", "nope", "--allow-empty").returncode == 2

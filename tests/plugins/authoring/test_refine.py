@@ -101,6 +101,19 @@ def test_an_unusable_proposal_is_a_problem(workspace, kernel, said, problem):
     assert (proposal.instructions, proposal.diff) == (None, "")
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        '```json\n{"Instructions": "One.\\r\\nTwo \\ud800", "Reason": 3}\n```',
+        '{"instructions": "Be kind.", "new_instructions": "One.\nTwo \\ud800",}',
+        '{"instructions": ["One.", "Two \\ud800"]}',
+    ],
+)
+def test_a_sloppy_reply_is_read(workspace, kernel, said):
+    workspace.write("reply.txt", said)
+    assert propose(kernel, "support", run=kernel.run("shop")).instructions == "One.\nTwo \ufffd"
+
+
 def test_a_secret_is_never_shown_and_never_saved_as_its_mask(workspace, kernel):
     workspace.write(FILE, f"{AGENT}Use {KEY} and {KEY[:-1]}x.\n")
     one, two = kernel.mask([KEY, KEY[:-1] + "x"])
@@ -179,7 +192,7 @@ def test_agents_that_cant_be_refined_are_refused(workspace, kernel, name, front,
 
 
 def test_a_version_is_refused(workspace, kernel):
-    assert workspace.cli("version", "add", "support").returncode == 0
+    assert workspace.call("version", "add", "support").returncode == 0
     assert "is a version" in refusal(propose, kernel, "support@1").message
 
 
@@ -218,14 +231,14 @@ def test_an_unlike_run_is_no_baseline(workspace, kernel, unlike):
 def test_the_command_shows_a_diff_as_text_and_saves_only_when_asked(workspace, kernel):
     kernel.run("shop")
     will_propose(workspace, BETTER + "\n\x1b[2J[/bold]")
-    done = workspace.cli("refine", "support")
+    done = workspace.call("refine", "support")
     assert "+window is a month\n post is free\n+\\x1b[2J[/bold]\n" in done.stdout
     assert (done.returncode, agent_text(workspace)) == (0, AGENT)
     will_propose(workspace, BETTER)
     found = workspace.json("refine", "support", "--verify", "--apply")
     assert (found["applied"], found["verification"]["comparison"]["fixed"]) == (True, ["window"])
     assert kernel.run("shop").status == "passed"
-    done = workspace.cli("refine", "support", "--apply")
+    done = workspace.call("refine", "support", "--apply")
     assert (done.returncode, "nothing to refine" in done.stdout) == (0, True)
 
 
@@ -236,5 +249,5 @@ def test_the_command_shows_a_diff_as_text_and_saves_only_when_asked(workspace, k
 def test_the_command_saves_nothing_that_fails_verification(workspace, kernel, said, code, words):
     kernel.run("shop")
     will_propose(workspace, said)
-    done = workspace.cli("refine", "support", "--verify", "--apply")
+    done = workspace.call("refine", "support", "--verify", "--apply")
     assert (done.returncode, words in done.stderr, agent_text(workspace)) == (code, True, AGENT)

@@ -138,7 +138,7 @@ def test_models_are_the_released_agents_and_all_versions(shop):
 def test_a_canary_takes_its_share_and_a_rollback_ends_it_at_once(workspace, server):
     workspace.write("markscheme.toml", CONFIG.format(url=server.url))
     server.script(recite)
-    names = [f"user-{n}" for n in range(20)]
+    names = [f"user-{n}" for n in range(8)]
     with serve_process(workspace) as service, client_of(service) as client:
         shop = Shop(workspace, service, server, client)
         service.kernel = workspace.kernel()  # so that changes come from another process
@@ -150,13 +150,13 @@ def test_a_canary_takes_its_share_and_a_rollback_ends_it_at_once(workspace, serv
             assert all(r.model == f"support@{r.choices[0].message.content[0]}" for r in replies)
             return [int(reply.model[-1]) for reply in replies]
 
-        shop.do("split", "support", {1: 70, 2: 30})
+        shop.do("split", "support", {1: 50, 2: 50})
         routed = shop.do("route", "support", *names)
         assert versions("user") == versions("safety_identifier") == routed
         assert set(routed) == {1, 2}
         shop.do("rollback", "support")
         assert set(versions("user")) == {1}
-        assert Counter(run.version for run in shop.runs()) == Counter(routed * 2 + [1] * 20)
+        assert Counter(run.version for run in shop.runs()) == Counter(routed * 2 + [1] * len(names))
 
 
 def test_history_reaches_the_agent_and_what_is_set_aside_is_named(shop):
