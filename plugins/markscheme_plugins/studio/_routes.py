@@ -7,6 +7,7 @@ from typing import Any
 
 from litestar import Request, Response, get
 from litestar.exceptions import NotFoundException
+from litestar.params import FromPath
 
 _STATIC = Path(__file__).with_name("static")
 # Not from `mimetypes`, which on Windows takes any program's word for what a script is.
@@ -33,7 +34,7 @@ def page(request: AnyRequest) -> Response[bytes]:
 
 
 @get("/studio/{name:path}", sync_to_thread=False)
-def static_file(request: AnyRequest, name: str) -> Response[bytes]:
+def static_file(request: AnyRequest, name: FromPath[str]) -> Response[bytes]:
     if (file := _files().get(name.removeprefix("/"))) is None:
         raise NotFoundException
     return _revalidated(request, file.read_bytes(), _TYPES[file.suffix])
