@@ -1,8 +1,10 @@
 """The project's commands. `./nox` runs the checks and tests, and `./nox --list` names the rest."""
 
+import hashlib
 import os
 import shutil
 import sys
+import tarfile
 from pathlib import Path
 
 import nox
@@ -18,6 +20,8 @@ DEVELOPMENT = nox.project.dependency_groups(PYPROJECT, "dev")
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 # Linux builds of torch bring these, and the lock leaves them to torch's own pins.
 CUDA_PACKAGES = ("nvidia-", "cuda-", "triton")
+AXE_VERSION = "4.14.1"
+AXE_SHA256 = "e6b0ce02b84d892e2e33e403485e7f3d6c29e2be6df65daf44d89ba564139745"
 
 
 @nox.session
@@ -25,7 +29,8 @@ def tests(session: nox.Session) -> None:
     """Run ruff, mypy, import-linter and pytest. Arguments after `--` run only pytest, with them."""
     install(session, f".[{EXTRAS}]", *DEVELOPMENT)
     session.env["LLAMA_SERVER"] = llama_server(session)
-    install_bubblewrap(session)
+    install_programs(session)
+    session.env["AXE_CORE"] = axe_core(session)
     if not session.posargs:
         session.run("ruff", "check", ".")
         session.run("ruff", "format", "--check", ".")
@@ -46,6 +51,13 @@ def benchmark(session: nox.Session) -> None:
     """Print speed and memory as ratios, with every extra installed."""
     install(session, f".[{EXTRAS}]")
     session.run("python", "tests/benchmarks/run.py", *session.posargs)
+
+
+@nox.session
+def messages(session: nox.Session) -> None:
+    """Extract the messages, then update and compile the catalogues. `-- CODE` adds a language."""
+    session.install("--constraint", str(LOCK), "babel")
+    session.run("python", "-P", "tests/support/catalogues.py", *session.posargs)
 
 
 @nox.session
@@ -78,21 +90,47 @@ def install_cpu_torch(session: nox.Session) -> None:
     session.warn("No CPU build of torch could be found, so the usual one is installed.")
 
 
-def install_bubblewrap(session: nox.Session) -> None:
-    """The tests of scratch copies run commands in the real sandbox."""
-    if shutil.which("bwrap"):
+def install_programs(session: nox.Session) -> None:
+    """The tests use the real sandbox and a real browser, and npm to fetch axe-core."""
+    found = {
+        "bubblewrap": shutil.which("bwrap"),
+        "chromium": os.environ.get("CHROMIUM") or shutil.which("chromium"),
+        "npm": os.environ.get("AXE_CORE") or shutil.which("npm"),
+    }
+    if not (missing := [package for package, path in found.items() if not path]):
         return
+    names = " ".join(missing)
     if sys.platform != "linux":
-        session.warn("bubblewrap is only for Linux, so the tests that need it are skipped.")
+        session.warn(f"Tests that need one of these will be skipped or fail: {names}.")
         return
     sudo = () if os.geteuid() == 0 else ("sudo",)
     if not all(map(shutil.which, (*sudo, "apt-get"))):
         session.error(
-            "The tests need bwrap. Install the package bubblewrap, as root, with your system's "
-            "package manager (such as `dnf install bubblewrap`), and run this again."
+            f"The tests need these packages: {names}. Install them, as root, with your system's "
+            f"package manager (such as `dnf install {names}`), and run this again."
         )
     session.run(*sudo, "apt-get", "update", "--quiet", external=True)
-    session.run(*sudo, "apt-get", "install", "--yes", "--quiet", "bubblewrap", external=True)
+    session.run(
+        *(*sudo, "apt-get", "install", "--yes", "--quiet", "--no-install-recommends", *missing),
+        external=True,
+    )
+
+
+def axe_core(session: nox.Session) -> str:
+    """Return the path of axe.min.js, the accessibility checker, fetching it the first time."""
+    if found := os.environ.get("AXE_CORE"):
+        return found
+    folder = Path(session.cache_dir, f"axe-core-{AXE_VERSION}").resolve()
+    if not (script := folder / "axe.min.js").exists():
+        folder.mkdir(exist_ok=True)
+        with session.chdir(folder):
+            session.run("npm", "pack", "--silent", f"axe-core@{AXE_VERSION}", external=True)
+        archive = folder / f"axe-core-{AXE_VERSION}.tgz"
+        if hashlib.sha256(archive.read_bytes()).hexdigest() != AXE_SHA256:
+            session.error(f"{archive} doesn't have the pinned hash.")
+        with tarfile.open(archive) as package:
+            script.write_bytes(package.extractfile("package/axe.min.js").read())
+    return str(script)
 
 
 def llama_server(session: nox.Session) -> str:

@@ -38,15 +38,17 @@ def serve(
     on_ready: Callable[[str, str | None], None],
     tokens: Mapping[str, str] | None = None,
     stop: Any = None,
+    invite: Sequence[Callable[[str], None]] = (),
 ) -> None:
     """Serve until Ctrl-C, or until `stop`, such as a `threading.Event`, is set.
 
-    `on_ready` gets the URL, and the token if there was none and one had to be made.
+    `on_ready` gets the URL, and the token if there was none and one had to be made. Then each
+    function in `invite` gets a link of its own, which signs one browser in within ten minutes.
     """
     _require_extra()
     from ._server import run_server
 
-    run_server(kernel, host, port, on_ready, tokens, stop)
+    run_server(kernel, host, port, on_ready, tokens, stop, invite)
 
 
 def _require_extra() -> None:

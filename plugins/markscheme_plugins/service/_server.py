@@ -6,7 +6,7 @@ import errno
 import ipaddress
 import logging
 import socket
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import uvicorn
@@ -30,6 +30,7 @@ def run_server(
     on_ready: Callable[[str, str | None], None],
     named: Mapping[str, str] | None,
     stop: Any,
+    invite: Sequence[Callable[[str], None]],
 ) -> None:
     host = host.removeprefix("[").removesuffix("]")
     with _listen(host, port) as listener, _errors_as_notices(kernel):
@@ -46,7 +47,15 @@ def run_server(
             host = "::1" if address.version == 6 else "127.0.0.1"
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         app = build_app(kernel, tokens, host)
-        _Server(app, lambda: on_ready(url, tokens.made), stop).run([listener])
+
+        def announce() -> None:
+            on_ready(url, tokens.made)
+            for guest in invite:
+                # A browser sends what follows "#" to no server, so no log can hold it.
+                code = tokens.owner and app.state.sessions.invite(tokens.owner)
+                guest(f"{url}/#code={code}" if code else url)
+
+        _Server(app, announce, stop).run([listener])
 
 
 class _Server(uvicorn.Server):

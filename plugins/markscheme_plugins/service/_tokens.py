@@ -22,6 +22,8 @@ class Tokens:
 
     def __init__(self, kernel: ms.Kernel, named: Mapping[str, str], made: str | None) -> None:
         self.made = made
+        # Whoever starts the server. Among several named tokens, that can't be told.
+        self.owner = next((n for n in named if n == DEFAULT_NAME or len(named) == 1), None)
         self._names: dict[bytes, str] = {}
         for name, token in named.items():
             if not re.fullmatch("[!-~]+", token):

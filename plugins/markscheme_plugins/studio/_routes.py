@@ -2,12 +2,15 @@
 
 import functools
 import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
 from litestar import Request, Response, get
 from litestar.exceptions import NotFoundException
 from litestar.params import FromPath
+
+from ._catalogue import catalogue
 
 _STATIC = Path(__file__).with_name("static")
 # Not from `mimetypes`, which on Windows takes any program's word for what a script is.
@@ -24,13 +27,19 @@ AnyRequest = Request[Any, Any, Any]
 @get("/", sync_to_thread=True)
 def page(request: AnyRequest) -> Response[bytes]:
     """It names every module, so that a browser needn't find them one import at a time."""
-    modules = [name for name in _files() if name.endswith(".js") and "/" in name]
+    modules = [name for name in _files() if name.endswith(".js") and name != "theme.js"]
     links = "".join(f'<link rel="modulepreload" href="studio/{name}">' for name in modules)
     text = (_STATIC / "index.html").read_text("utf-8").replace("<!-- preloads -->", links)
     reply = _revalidated(request, text.encode(), "text/html")
     reply.headers["content-security-policy"] = _POLICY
     reply.headers["cross-origin-opener-policy"] = "same-origin"
     return reply
+
+
+@get("/studio/catalogue", sync_to_thread=False)
+def messages(request: AnyRequest, chosen: str = "") -> Response[bytes]:
+    content = json.dumps(catalogue(chosen), ensure_ascii=False).encode()
+    return _revalidated(request, content, "application/json")
 
 
 @get("/studio/{name:path}", sync_to_thread=False)
@@ -55,4 +64,4 @@ def _revalidated(request: AnyRequest, content: bytes, media_type: str) -> Respon
     return Response(content, headers=headers, media_type=media_type)
 
 
-handlers: list[Any] = [page, static_file]
+handlers: list[Any] = [page, messages, static_file]

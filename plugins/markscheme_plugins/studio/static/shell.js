@@ -10,7 +10,8 @@ import { fill, h } from "./lib/dom.js";
 import { _ } from "./lib/i18n.js";
 import { go, link, NEW, replace, startRouting } from "./lib/router.js";
 import * as skills from "./skills/index.js";
-import { errorBox } from "./ui/blocks.js";
+import { brand, errorBox } from "./ui/blocks.js";
+import { button } from "./ui/controls.js";
 import { icon } from "./ui/icons.js";
 import { notices } from "./ui/notices.js";
 import { createPanel } from "./ui/panel.js";
@@ -29,9 +30,10 @@ export function showStudio(preferences) {
     entry("evals", _("Evals"), "evals"),
     entry("skills", _("Skills"), "skill"),
   );
-  const brand = h("p.brand", h("img", { src: "studio/icon.svg", alt: "" }), "markscheme");
+  const toContent = () => (item?.panel.title ?? main.querySelector("h1"))?.focus();
+  const skip = button(_("Skip to the content"), toContent, { class: "skip" });
   const main = h("main");
-  fill(document.body, h("header.sidebar", brand, nav, preferences), main, notices);
+  fill(document.body, h("header.sidebar", skip, brand(), nav, preferences), main, notices);
   startRouting((route) => {
     if (!SECTIONS.has(route.section)) return replace(["agents"]);
     for (const a of nav.children) a.ariaCurrent = a.hash === link([route.section]) ? "page" : null;

@@ -5,7 +5,7 @@ import { recall } from "./storage.js";
 
 let signInAgain = null;
 
-/** When the session has ended, a call waits for `ask()`, and is sent again if that gives true. */
+/** When the session has ended, a call awaits `ask(method)`, and is sent again on a true. */
 export function whenSignedOut(ask) {
   signInAgain = ask;
 }
@@ -33,7 +33,7 @@ export async function request(method, route, { query, ...options } = {}) {
   const proof = recall("proof");
   return attempt().catch(async (error) => {
     if (error.status !== 401) throw error;
-    const renewed = recall("proof") !== proof || (await signInAgain?.());
+    const renewed = recall("proof") !== proof || (await signInAgain?.(method));
     if (!renewed) throw new ApiError(401, { code: error.code, message: _("You are signed out.") });
     return attempt();
   });

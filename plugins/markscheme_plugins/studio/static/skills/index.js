@@ -1,3 +1,2 @@
-export async function list() {}
-
-export async function open() {}
+export { open } from "./editor.js";
+export { list } from "./list.js";

@@ -29,6 +29,10 @@ export function status(name) {
   return badge(text, tone, iconName);
 }
 
+export function brand() {
+  return h("p.brand", h("img", { src: "studio/icon.svg", alt: "" }), h("span", "markscheme"));
+}
+
 export function when(iso) {
   return h("time", { datetime: iso, title: dateTime(iso) }, ago(iso));
 }

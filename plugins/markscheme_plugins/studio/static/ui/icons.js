@@ -14,6 +14,7 @@ const PATHS = {
   stop: "M4 4h8v8H4Z",
   plus: "M8 3v10M3 8h10",
   back: "M13 8H3m4-4L3 8l4 4",
+  leave: "M6.5 2.75h-3.5v10.5h3.5M6.5 8h7m-3-3 3 3-3 3",
   up: "M8 13V3M4 7l4-4 4 4",
   down: "M8 3v10M4 9l4 4 4-4",
   open: "m6 3.5 4.5 4.5L6 12.5",
