@@ -36,6 +36,7 @@ from ._rates import wilson_interval
 from ._registry import Plugin
 from ._request import RunOptions
 from ._result import CheckResult, Fault, Job, Result
+from ._rule import Tally
 from ._run import Run
 from ._suite import Case, Check, PassRule, Suite, Turn
 
@@ -83,6 +84,7 @@ __all__ = [
     "Source",
     "Suite",
     "SyncContext",
+    "Tally",
     "ToolCall",
     "ToolSpec",
     "Turn",

@@ -28,12 +28,22 @@ class Run:
 
     @classmethod
     def unfinished(
-        cls, start: RunStarted, results: Sequence[Result], *, live: bool, duration: float
+        cls,
+        start: RunStarted,
+        results: Sequence[Result],
+        *,
+        live: bool,
+        duration: float,
+        tally: Tally | None = None,
     ) -> "Run":
-        """Total up a run that has no last event: it is still going, or it was killed."""
-        tally = Tally(start)
-        for result in results:
-            tally.add(result)
+        """Total up a run that has no last event: it is still going, or it was killed.
+
+        A `tally` that each result was added to spares reading them again.
+        """
+        if tally is None:
+            tally = Tally(start)
+            for result in results:
+                tally.add(result)
         going: RunStatus = "running" if len(results) < start.total else "grading"
         return cls(start, tally.finish(duration, going if live else "stopped"), results)
 

@@ -10,19 +10,12 @@ import markscheme as ms
 from markscheme.messages import _
 
 from .._plumbing.pairing import pair_runs
+from .._plumbing.result_rows import ResultRow, rows_of
 
 __all__ = ["Beside", "ResultIndex", "latest_marks", "side_by_side"]
 
 _RUNS_READ_FOR_MARKS = 20
 _WORST_FIRST = ("error", "fail", "warn", "info", "pass")
-
-
-class _Row(NamedTuple):
-    case: str
-    agent: str
-    status: str
-    tags: Sequence[str]
-    score: float | None
 
 
 class ResultIndex:
@@ -32,8 +25,8 @@ class ResultIndex:
         self.run = run
 
     @cached_property
-    def rows(self) -> Sequence[_Row]:
-        return [_Row(r.case, r.agent, r.status, r.tags, r.score) for r in self.run.results]
+    def rows(self) -> Sequence[ResultRow]:
+        return rows_of(self.run)
 
     def places(
         self,
@@ -95,11 +88,17 @@ class Beside(NamedTuple):
     after: int | None
 
 
-def side_by_side(before: ResultIndex, after: ResultIndex) -> list[Beside]:
-    """Set each case of a run beside the same case of an earlier one, paired as `compare` does."""
-    pairing = pair_runs(before.run, after.run)
+def side_by_side(
+    before: ResultIndex, after: ResultIndex, agents: tuple[str, str] | None = None
+) -> list[Beside]:
+    """Set each case of a run beside the same case of an earlier one, paired as `compare` does.
+
+    With `agents`, only the first one's results in `before` and the second's in `after` count.
+    """
+    earlier, later = agents or (None, None)
+    then, now = _first_places(before, earlier), _first_places(after, later)
+    pairing = pair_runs(before.run, after.run, dict([agents]) if agents else None)
     pairs = {(pair.case, pair.agent): pair for pair in pairing.pairs}
-    then, now = _first_places(before), _first_places(after)
     earlier_name = {later: earlier for earlier, later in pairing.agents.items()}
     edited, missing, rows = set(pairing.edited), set(pairing.missing), []
     for (case, agent), place in now.items():
@@ -114,8 +113,12 @@ def side_by_side(before: ResultIndex, after: ResultIndex) -> list[Beside]:
     return rows + [Beside(case, "missing", place, None) for (case, _agent), place in then.items()]
 
 
-def _first_places(index: ResultIndex) -> dict[tuple[str, str], int]:
+def _first_places(index: ResultIndex, agent: str | None) -> dict[tuple[str, str], int]:
+    if agent is not None and agent not in index.run.start.agents:
+        message = _("The run {id} has no agent '{name}'.")
+        raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message.format(id=index.run.id, name=agent))
     places: dict[tuple[str, str], int] = {}
     for place, row in enumerate(index.rows):
-        places.setdefault((row.case, row.agent), place)
+        if agent in (None, row.agent):
+            places.setdefault((row.case, row.agent), place)
     return places

@@ -1,11 +1,14 @@
 """Where logs live, what a line holds, and how a live one is told."""
 
+import contextlib
 import fcntl
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import markscheme as ms
+from markscheme.messages import _
 
 FORMAT = 1
 STARTED, SCORED, FINISHED = "run_started", "result_scored", "run_finished"
@@ -56,3 +59,22 @@ def from_line(data: dict[str, Any]) -> Any:
     """Return the event that a line's data stands for."""
     fields = {key: value for key, value in data.items() if key not in ("format", "event")}
     return ms.from_data(fields, _KINDS[data["event"]])
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        message = _("Can't read the log {path}: {reason}.").format(path=path, reason=error.strerror)
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message) from None
+
+
+def decode(path: Path, data: dict[str, Any]) -> Any:
+    try:
+        return from_line(data)
+    except (ms.MarkschemeError, KeyError) as error:
+        message = _("The log {path} is damaged, or is from a newer markscheme.").format(path=path)
+        problems = getattr(error, "problems", ())
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message, problems) from None
