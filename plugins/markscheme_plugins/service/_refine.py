@@ -4,14 +4,16 @@ import asyncio
 from typing import Any
 
 import msgspec
-from litestar import post
+from litestar import get, post
+from litestar.params import FromPath, JSONBody
 
 import markscheme as ms
 
 from ..authoring import refine
 from ..authoring.editing import guard_agent, guard_run
-from ._live import LiveRuns
+from ._given import Kernel, Live
 from ._names import run_named, suite_named
+from ._run_lookup import find_run, indexed
 
 
 class RefineRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -29,9 +31,15 @@ class Applied(msgspec.Struct):
     file_hash: str
 
 
+@get("/runs/{id:str}/refinable", sync_to_thread=True)
+def refinable(kernel: Kernel, live: Live, id: FromPath[str]) -> list[dict[str, Any]]:
+    """List each `agent` that has its own instructions and missed cases in a run."""
+    return refine.refinable_agents(kernel, indexed(find_run(kernel, live, id)).run)
+
+
 @post("/agents/{name:str}/refine", status_code=200)
 async def propose_instructions(
-    kernel: ms.Kernel, live: LiveRuns, name: str, data: RefineRequest | None = None
+    kernel: Kernel, live: Live, name: FromPath[str], data: JSONBody[RefineRequest | None] = None
 ) -> dict[str, Any]:
     """Propose instructions from an agent's misses, as `refine --json` does. Nothing is saved."""
 
@@ -50,7 +58,9 @@ async def propose_instructions(
 
 
 @post("/agents/{name:str}/refine/apply", status_code=200, sync_to_thread=True)
-def apply_instructions(kernel: ms.Kernel, name: str, data: ApplyRequest) -> Applied:
+def apply_instructions(
+    kernel: Kernel, name: FromPath[str], data: JSONBody[ApplyRequest]
+) -> Applied:
     """Save a proposal's instructions, unless the file has changed since it had `file_hash`."""
     guard_agent(kernel, kernel.agent(name).name)
     return Applied(name, refine.apply_instructions(kernel, name, data.instructions, data.file_hash))
@@ -64,4 +74,4 @@ def _suite_to_try(kernel: ms.Kernel, proposal: refine.Proposal) -> ms.Suite:
     return suite
 
 
-handlers = [propose_instructions, apply_instructions]
+handlers = [refinable, propose_instructions, apply_instructions]

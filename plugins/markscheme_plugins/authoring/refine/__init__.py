@@ -1,5 +1,6 @@
 """Improving an agent's instructions from the cases that it missed."""
 
+from ._candidates import refinable_agents
 from ._proposal import Proposal, apropose, propose
 from ._target import apply_instructions
 from ._verification import Verification, averify, verify
@@ -11,5 +12,6 @@ __all__ = [
     "apropose",
     "averify",
     "propose",
+    "refinable_agents",
     "verify",
 ]

@@ -7,8 +7,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
-_OF_THE_AGENT = ("eval", "rescore")
-_SCOPES = ("fail", "warn", "info")
+OF_THE_AGENT = ("eval", "rescore")
+SCOPES = ("fail", "warn", "info")
 _MOST_SHOWN = 20
 _MOST_CHARACTERS = 1000
 
@@ -36,13 +36,13 @@ class Misses:
 
 def run_to_learn_from(kernel: ms.Kernel, agent: str, run: ms.Run | str | None) -> ms.Run:
     if run is None:
-        runs = (run for run in kernel.runs() if run.start.purpose in _OF_THE_AGENT)
+        runs = (run for run in kernel.runs() if run.start.purpose in OF_THE_AGENT)
         if found := next((run for run in runs if _has_results(run, agent)), None):
             return found
         message = _("'{name}' has no run to learn from. Run `markscheme eval` first.")
         raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message.format(name=agent))
     found = run if isinstance(run, ms.Run) else kernel.find_run(run)
-    if found.start.purpose not in _OF_THE_AGENT:
+    if found.start.purpose not in OF_THE_AGENT:
         message = _("The run {id} was made by `{purpose}`. Give a run of `eval`.")
     elif not _has_results(found, agent):
         message = _("The run {id} has no result for '{name}'.")
@@ -53,7 +53,7 @@ def run_to_learn_from(kernel: ms.Kernel, agent: str, run: ms.Run | str | None) -
 
 
 def misses_in(kernel: ms.Kernel, run: ms.Run, agent: ms.Agent) -> Misses:
-    by_scope: dict[str, list[Miss]] = {scope: [] for scope in _SCOPES}
+    by_scope: dict[str, list[Miss]] = {scope: [] for scope in SCOPES}
     names, missed, errors, models = _names_in(run, agent.name), set(), 0, {}
     for result in run.results:
         if result.agent not in names:

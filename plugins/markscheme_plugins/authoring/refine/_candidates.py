@@ -1,0 +1,45 @@
+"""Which of a run's agents are worth refining."""
+
+from collections import defaultdict
+from typing import Any
+
+import markscheme as ms
+
+from ..._plumbing.result_rows import rows_of
+from ..editing import guard_agent
+from ._misses import OF_THE_AGENT, SCOPES
+from ._target import target_named
+
+
+def refinable_agents(kernel: ms.Kernel, run: ms.Run) -> list[dict[str, Any]]:
+    """Return each `agent` that can be refined from a run, with its number of `misses`.
+
+    `read_only` is the reason if the API couldn't save a proposal for it, or else None.
+    """
+    if run.start.purpose not in OF_THE_AGENT or not any(map(run.counts.get, SCOPES)):
+        return []
+    missed = defaultdict[str, set[str]](set)
+    for row in rows_of(run):
+        if row.status in SCOPES and row.answered:
+            missed[row.agent.partition(" (")[0]].add(row.case)  # `NAME (MODEL)` is NAME
+    return [
+        {"agent": name, "misses": len(cases), "read_only": _why_read_only(kernel, name)}
+        for name, cases in sorted(missed.items())
+        if _is_target(kernel, name)
+    ]
+
+
+def _is_target(kernel: ms.Kernel, name: str) -> bool:
+    try:
+        target_named(kernel, name)
+    except ms.MarkschemeError:
+        return False
+    return True
+
+
+def _why_read_only(kernel: ms.Kernel, name: str) -> str | None:
+    try:
+        guard_agent(kernel, name)
+    except ms.MarkschemeError as error:
+        return error.message
+    return None
