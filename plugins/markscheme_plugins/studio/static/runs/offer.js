@@ -1,11 +1,11 @@
 // Running suites in the background, when asked, with a notice of how each went.
 
 import { h } from "../lib/dom.js";
-import { money, number } from "../lib/format.js";
+import { money } from "../lib/format.js";
 import { _, language, ngettext } from "../lib/i18n.js";
-import { link } from "../lib/router.js";
 import { button } from "../ui/controls.js";
 import { notify, notifyError } from "../ui/notices.js";
+import { passedText, runLink } from "./frame.js";
 import { followRun, startRun } from "./watch.js";
 
 const offers = new Map();
@@ -29,12 +29,13 @@ export function offerToRun(name, suiteNames) {
 async function runInBackground(suite) {
   let dismiss = () => {};
   try {
-    const { id } = await startRun(suite);
-    const open = (label) => [h("a.button", { href: link(["evals", suite, "runs", id]) }, label)];
+    const started = await startRun(suite);
+    const open = (label) => [h("a.button", { href: runLink(started) }, label)];
     dismiss = notify(_("Running {suite}…", { suite }), { tone: "plain", actions: open(_("Watch")) });
-    const run = await followRun(id);
+    const run = await followRun(started.id);
     const [tone, text] = outcome(run);
-    notify([text, ...details(run)].join("\n"), { tone, actions: open(_("Open the run")) });
+    const lines = [text, `${passedText(run)} · ${money(run.cost)}`, run.error?.message];
+    notify(lines.filter(Boolean).join("\n"), { tone, actions: open(_("Open the run")) });
   } catch (error) {
     notifyError({ ...error, message: `${suite}: ${error.message}` });
   } finally {
@@ -47,11 +48,4 @@ function outcome({ suite, status, can_fail }) {
   if (status === "stopped") return ["warn", _("{suite} was stopped.", { suite })];
   if (!can_fail) return ["warn", _("{suite} passed, but nothing in it could fail.", { suite })];
   return ["good", _("{suite} passed.", { suite })];
-}
-
-function details({ counts, total, cost, error }) {
-  const passed = ngettext("{passed} of {n} result passed", "{passed} of {n} results passed", total, {
-    passed: number(counts.pass ?? 0),
-  });
-  return [`${passed} · ${money(cost)}`, error?.message].filter(Boolean);
 }

@@ -1,0 +1,87 @@
+// A suite's runs, newest first and a page at a time. Two can be ticked to compare them.
+
+import { get, path } from "../lib/api.js";
+import { fill, h, newId } from "../lib/dom.js";
+import { dateTime, duration, money, score } from "../lib/format.js";
+import { _ } from "../lib/i18n.js";
+import { go } from "../lib/router.js";
+import { badge, status } from "../ui/blocks.js";
+import { button } from "../ui/controls.js";
+import { notifyError } from "../ui/notices.js";
+import { passedText, runLink } from "./frame.js";
+import { isLive } from "./watch.js";
+
+export const PAGE_SIZE = 20;
+
+/** `show(runs)` takes the newest page, with one run more if there is one. */
+export function runHistory(suiteName, action, signal) {
+  const [rows, list] = [new Map(), h("ul.rows.past-runs")];
+  const ticked = () => [...list.querySelectorAll(":checked")].map((box) => box.value);
+  const openComparison = () => {
+    const [after, before] = ticked();
+    go(["evals", suiteName, "runs", "compare"], { before, after });
+  };
+  const hint = h("p.hint", { id: newId() }, _("Tick two runs to compare them."));
+  const compare = button(_("Compare"), openComparison, { "aria-describedby": hint.id });
+  const settle = () => {
+    compare.disabled = ticked().length !== 2;
+    compare.hidden = hint.hidden = rows.size < 2;
+    element.hidden = !rows.size;
+  };
+  // A row is updated where it stands, so that it keeps its tick and the focus.
+  const place = (runs, offset) => {
+    runs.slice(0, PAGE_SIZE).forEach((run, n) => {
+      if (!rows.has(run.id)) rows.set(run.id, runRow(run));
+      const [row, there] = [rows.get(run.id), list.children[offset + n]];
+      row.update(run);
+      if (!row.element.parentNode) list.insertBefore(row.element, there ?? null);
+    });
+    if (offset + PAGE_SIZE >= rows.size) more.hidden = runs.length <= PAGE_SIZE;
+    settle();
+  };
+  const showOlder = async () => {
+    const offset = rows.size;
+    try {
+      const query = { offset, limit: PAGE_SIZE + 1 };
+      place(await get(path`/evals/${suiteName}/runs`, query, signal), offset);
+      list.children[offset]?.querySelector("a").focus();
+    } catch (error) {
+      if (!signal.aborted) notifyError(error);
+    }
+  };
+  const show = (runs) => {
+    const known = rows.size;
+    place(runs, 0);
+    if (known <= PAGE_SIZE && runs.length > PAGE_SIZE) more.hidden = false;
+  };
+  const more = h("div.more", button(_("Show older runs"), showOlder));
+  const title = h("div", h("h3", _("Past runs")), hint);
+  const bar = h("div.cluster.apart", title, h("div.cluster", compare, action));
+  const element = h("section.stack", { onchange: settle }, bar, h("div", list, more));
+  return { element, show };
+}
+
+function runRow(first) {
+  const time = dateTime(first.started);
+  const label = _("Compare the run of {time}", { time });
+  const box = h("input", { type: "checkbox", value: first.id, "aria-label": label });
+  const [about, facts] = [h("p.muted.one-line"), h("div.run-facts")];
+  const name = h("div.grow", h("a.row-link", { href: runLink(first) }, time), about);
+  const update = (run) => {
+    const hollow = run.status === "passed" && !run.can_fail;
+    box.disabled = isLive(run);
+    fill(about, [passedText(run), ...run.outcomes.map(({ agent }) => agent)].join(" · "));
+    fill(
+      facts,
+      hollow ? badge(_("Can't fail"), "warn", "alert") : status(run.status),
+      fact(_("Score"), isLive(run) ? score(null) : score(run.score)),
+      fact(_("Cost"), money(run.cost)),
+      fact(_("Time"), duration(run.duration)),
+    );
+  };
+  return { element: h("li.row", h("label.run-tick", box), name, facts), update };
+}
+
+function fact(label, value) {
+  return h("span.run-fact", h("span.muted", label), h("span.figure", value));
+}

@@ -1,0 +1,54 @@
+// One run, kept up to date while it goes on.
+
+import { get, path } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { dateTime } from "../lib/format.js";
+import { _ } from "../lib/i18n.js";
+import { link } from "../lib/router.js";
+import { runView } from "../results/run.js";
+import { callout, errorBox } from "../ui/blocks.js";
+import { awaited, subPage } from "./frame.js";
+import { refinements } from "./refine.js";
+import { sourceOf } from "./source.js";
+import { announce, followRun, isLive } from "./watch.js";
+
+export function runPage(suiteName, id, signal) {
+  const [heading, compare] = [h("h3.grow.runs-heading", _("Run")), h("div")];
+  const load = async () => {
+    const run = await get(path`/runs/${id}`, { results: false }, signal);
+    fill(heading, _("Run of {time}", { time: dateTime(run.started) }));
+    return followedRun(run, signal, (ended) => offerComparison(compare, ended, signal));
+  };
+  const page = subPage(suiteName, heading, awaited(load, signal));
+  heading.after(compare);
+  return page;
+}
+
+/** A run's view, and what can be refined once it is over. `onEnd(run)` is called then. */
+export function followedRun(run, signal, onEnd) {
+  const view = runView({ run, source: sourceOf(run.id, signal), signal });
+  const [trouble, next] = [h("div", { role: "status" }), h("div")];
+  const ended = (last) => {
+    fill(next, refinements(last, signal));
+    onEnd(last);
+  };
+  const onOutage = (isOut) => {
+    if (isOut === trouble.hasChildNodes()) return;
+    fill(trouble, isOut && callout("warn", h("p", _("The server can't be reached. Trying again…"))));
+  };
+  if (isLive(run)) {
+    announce(run);
+    followRun(run.id, { onResult: view.resultLanded, onUpdate: view.update, onOutage, signal })
+      .then(ended, (error) => fill(trouble, errorBox(error)));
+  } else ended(run);
+  return h("div.stack.followed-run", trouble, next, view.element);
+}
+
+async function offerComparison(host, run, signal) {
+  const runs = await get(path`/evals/${run.suite}/runs`, { limit: 20 }, signal).catch(() => []);
+  const place = runs.findIndex(({ id }) => id === run.id);
+  const before = place >= 0 && runs.slice(place + 1).find((one) => !isLive(one));
+  if (!before) return;
+  const href = link(["evals", run.suite, "runs", "compare"], { before: before.id, after: run.id });
+  fill(host, h("a.button", { href }, _("Compare with the run before")));
+}
