@@ -114,6 +114,12 @@ def test_a_sloppy_reply_is_read(workspace, kernel, said):
     assert propose(kernel, "support", run=kernel.run("shop")).instructions == "One.\nTwo \ufffd"
 
 
+@pytest.mark.parametrize(("said", "warned"), [("window is a month", True), (WORSE, False)])
+def test_it_warns_when_most_of_the_instructions_are_gone(workspace, kernel, said, warned):
+    warnings = proposed(workspace, kernel, said).warnings
+    assert any("drops most" in warning for warning in warnings) == warned
+
+
 def test_a_secret_is_never_shown_and_never_saved_as_its_mask(workspace, kernel):
     workspace.write(FILE, f"{AGENT}Use {KEY} and {KEY[:-1]}x.\n")
     one, two = kernel.mask([KEY, KEY[:-1] + "x"])

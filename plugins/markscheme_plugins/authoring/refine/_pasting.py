@@ -1,4 +1,4 @@
-"""Telling when new instructions hold a test's answers, and not what leads to them."""
+"""Telling when new instructions hold a test's answers, or have lost the old ones."""
 
 import re
 from collections.abc import Iterable
@@ -26,6 +26,12 @@ def pasted_cases(misses: Iterable[Miss], before: str, after: str) -> list[str]:
         if (is_new(miss.expected) and len(_spaced(miss.expected).strip()) >= _TELLING_CHARACTERS)
         or (is_new(miss.prompt) and _holds(new, miss.expected))
     ]
+
+
+def drops_most(before: str, after: str) -> bool:
+    """Whether most of the words are gone. The suite may have no case for the rules they held."""
+    old, new = (set(_spaced(text).split()) for text in (before, after))
+    return len(old - new) > len(old & new)
 
 
 def _spaced(text: str) -> str:

@@ -12,7 +12,7 @@ from markscheme.messages import _, excerpt, ngettext
 
 from .._asking import ask_for_json, field_of, plain_text, strict_object, wait_for
 from ._misses import Misses, misses_in, run_to_learn_from
-from ._pasting import pasted_cases
+from ._pasting import drops_most, pasted_cases
 from ._secrets import drops_a_secret, unmasked
 from ._target import target_named
 
@@ -153,6 +153,8 @@ def _review(kernel: ms.Kernel, blank: Proposal, misses: Misses, said: str, reaso
             "That can pass those cases without making the agent better."
         )
         warnings.append(message.format(cases=", ".join(pasted)))
+    if drops_most(before, after):
+        warnings.append(_("The proposal drops most of the instructions. Check what is lost."))
     if drops_a_secret(before, after):
         warnings.append(_("The proposal drops a secret that the instructions hold."))
     old, new = (text.split("\n") if text else [] for text in (before, after))
