@@ -85,7 +85,7 @@ class Filters:
             except Exception as error:
                 raise _failure(name, error) from None
             if seen.blocked:
-                notice = _("[blocked: {reason}]").format(reason=seen.blocked)
+                notice = f"[blocked: {seen.blocked}]"  # models and scorers read it: not translated
                 return Filtered(notice, redactions=found, blocked=seen.blocked)
         return Filtered(text, redactions=found)
 

@@ -18,6 +18,7 @@ __all__ = [
     "languages",
     "nearest",
     "ngettext",
+    "pgettext",
     "preferred_language",
     "suggest",
 ]
@@ -82,6 +83,11 @@ def _(message: str) -> str:
 def ngettext(singular: str, plural: str, count: int) -> str:
     """Translate a message that holds a count."""
     return _catalogue(current_language()).ngettext(singular, plural, count)
+
+
+def pgettext(sense: str, message: str) -> str:
+    """Translate a word that English also uses in another sense, such as "Run" as a noun."""
+    return _catalogue(current_language()).pgettext(sense, message)
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -17,9 +17,11 @@ from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
 ROOT = Path(__file__).parents[2]
-_KEYWORDS = {"_": None, "ngettext": (1, 2)}
+_KEYWORDS = {"_": None, "ngettext": (1, 2), "pgettext": ((1, "c"), 2)}
+_CALL = re.compile(r"(?<![\w.$])(?<!function )(?:_|[np]gettext)\(")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|[{}]")
 _NO_DATE = datetime.fromtimestamp(0, UTC)
+_Found = tuple[str | tuple[str, ...], str | None]  # a message, or its two forms, and its sense
 # Babel's own header has the time in it, so every run would change every file.
 _HEADER = """\
 # Model-written translations. docs/languages.md says how to change them.
@@ -61,9 +63,21 @@ class Catalogues:
     def extract(self) -> Catalog:
         template = Catalog()
         for path, name in self.sources():
-            for text in _in_python(path) if path.suffix == ".py" else _in_javascript(path):
-                template.add(text, locations=[(name, None)])
+            for text, sense in _in_python(path) if path.suffix == ".py" else _in_javascript(path):
+                earlier = template.get(text, sense)
+                if earlier and earlier.pluralizable != isinstance(text, tuple):
+                    raise ValueError(f"{name}: {text!r} is used both with and without a plural")
+                template.add(text, locations=[(name, None)], context=sense)
         return template
+
+    def unextracted(self) -> list[str]:
+        """Return the scripts with a call that gave no message, as one without a literal does."""
+        return [
+            name
+            for path, name in self.sources()
+            if path.suffix == ".js"
+            and len(_CALL.findall(path.read_text("utf-8"))) != len(list(_in_javascript(path)))
+        ]
 
     def update(self, code: str, template: Catalog) -> None:
         """Keep the translations of the template's messages, and drop the rest."""
@@ -71,9 +85,10 @@ class Catalogues:
         new = Catalog(old.locale)
         new.mime_headers = [("Plural-Forms", old.plural_forms)]
         for wanted in _messages(template):
-            kept = old.get(wanted.id)
+            kept = old.get(wanted.id, wanted.context)
             if not kept or _english(kept) != _english(wanted):
-                kept = Message(wanted.id, ("",) * new.num_plurals if wanted.pluralizable else "")
+                empty = ("",) * new.num_plurals if wanted.pluralizable else ""
+                kept = Message(wanted.id, empty, context=wanted.context)
             kept.locations = wanted.locations
             kept.flags &= {"fuzzy"}  # Babel takes "95% of" for a format
             new[kept.id] = kept
@@ -131,26 +146,32 @@ def fault_of(message: Message, plural_forms: int) -> str | None:
 
 def _faults(catalogue: Catalog, template: Catalog) -> Iterator[str]:
     for wanted in _messages(template):
-        found = catalogue.get(wanted.id)
+        found = catalogue.get(wanted.id, wanted.context)
         if not found or _english(found) != _english(wanted):
             yield f"missing: {wanted.id!r}"
         elif fault := fault_of(found, catalogue.num_plurals):
             yield f"{fault}: {wanted.id!r}"
         elif _is_on_page(found) != _is_on_page(wanted):
             yield f"moved: {wanted.id!r}"
-    yield from (f"stale: {each.id!r}" for each in _messages(catalogue) if each.id not in template)
+    for each in _messages(catalogue):
+        if not template.get(each.id, each.context):
+            yield f"stale: {each.id!r}"
     yield from (f"obsolete: {each.id!r}" for each in catalogue.obsolete.values())
 
 
-def _in_python(path: Path) -> Iterator[str | tuple[str, ...]]:
+def _in_python(path: Path) -> Iterator[_Found]:
     # Babel's extractor misses calls inside f-strings before Python 3.12, and knows no docstrings.
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) in _KEYWORDS:
             texts = [getattr(each, "value", None) for each in node.args[: 1 if name == "_" else 2]]
-            if all(isinstance(text, str) for text in texts):
-                yield texts[0] if name == "_" else tuple(texts)
+            if not all(isinstance(text, str) for text in texts):
+                continue
+            if name == "ngettext":
+                yield tuple(texts), None
+            else:
+                yield texts[-1], texts[0] if name == "pgettext" else None
         elif _is_command(node) and (docstring := ast.get_docstring(node)):
-            yield docstring
+            yield docstring, None
 
 
 def _is_command(node: ast.AST) -> bool:
@@ -162,10 +183,10 @@ def _is_command(node: ast.AST) -> bool:
     return is_declared or ("typer." in signature and returns_nothing)
 
 
-def _in_javascript(path: Path) -> Iterator[str | tuple[str, ...]]:
+def _in_javascript(path: Path) -> Iterator[_Found]:
     options = {"jsx": False, "parse_template_string": True}
     for found in extract_from_file("javascript", path, _KEYWORDS, options=options):
-        yield found[1]
+        yield found[1], found[3]
 
 
 def _mo(catalogue: Catalog) -> bytes:
@@ -179,12 +200,14 @@ def _mo(catalogue: Catalog) -> bytes:
 
 
 def _for_page(catalogue: Catalog) -> dict[str, object]:
-    messages = {
-        message.id[0] + "\0" if message.pluralizable else message.id: message.string
-        for message in _sound(catalogue)
-        if _is_on_page(message)
-    }
+    messages = {_key(each): each.string for each in _sound(catalogue) if _is_on_page(each)}
     return {"plurals": list(map(c2py(catalogue.plural_expr), range(200))), "messages": messages}
+
+
+def _key(message: Message) -> str:
+    if message.pluralizable:
+        return message.id[0] + "\0"
+    return f"{message.context}\x04{message.id}" if message.context else message.id
 
 
 def _sound(catalogue: Catalog) -> list[Message]:

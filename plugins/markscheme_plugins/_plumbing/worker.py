@@ -1,6 +1,7 @@
 """A thread for a model that lives in this process."""
 
 import asyncio
+import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,7 @@ class Worker:
         """
         left = threading.Event()
         try:
-            return await asyncio.wrap_future(self._thread.submit(work, left.is_set))
+            started = self._thread.submit(contextvars.copy_context().run, work, left.is_set)
+            return await asyncio.wrap_future(started)
         finally:
             left.set()

@@ -1,6 +1,7 @@
 """Asking a model for JSON, outside any run."""
 
 import asyncio
+import contextvars
 import json
 import re
 from collections.abc import Callable, Coroutine, Mapping
@@ -96,7 +97,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
     if asyncio._get_running_loop() is None:
         return asyncio.run(work)
     with ThreadPoolExecutor(1) as pool:  # the caller's own loop is busy waiting for us
-        return pool.submit(asyncio.run, work).result()
+        return pool.submit(contextvars.copy_context().run, asyncio.run, work).result()
 
 
 async def _chat(request: ms.ChatRequest, context: ms.Context) -> ms.ChatReply:

@@ -2,7 +2,6 @@
 
 import itertools
 import shutil
-import textwrap
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,7 +10,7 @@ from markscheme.messages import _, excerpt, ngettext
 
 from .._plumbing.figures import money
 from . import _options
-from ._terminal import err, out
+from ._terminal import err, out, width_of, wrap
 
 if TYPE_CHECKING:
     from ..authoring.draft import Draft
@@ -82,11 +81,10 @@ def _print_table(made: "Draft") -> None:
     if not out.is_terminal:
         out.table(rows, titled=True)
         return
-    taken = sum(max(len(row[column]) for row in rows) + 2 for column in range(3))
+    taken = sum(max(width_of(row[column]) for row in rows) + 2 for column in range(3))
     width = max(20, (shutil.get_terminal_size().columns - taken - 2) // 2)
     wrapped = (
-        [textwrap.wrap(cell, width) if n > 2 else [cell] for n, cell in enumerate(row)]
-        for row in rows
+        [wrap(cell, width) if n > 2 else [cell] for n, cell in enumerate(row)] for row in rows
     )
     out.table(
         [line for row in wrapped for line in itertools.zip_longest(*row, fillvalue="")], titled=True

@@ -12,10 +12,9 @@ from typing import Annotated, Any
 import typer
 
 import markscheme as ms
-from markscheme.messages import _, suggest
+from markscheme.messages import _, current_language, language, languages, pgettext, suggest
 
-from . import _terminal
-from ._reports import remove_earlier_reports
+from . import _terminal, _usage
 from ._terminal import out
 
 _WORKSPACE_MARKS = ("markscheme.toml", ".agents/evals", "docs/evals")
@@ -25,17 +24,32 @@ _REFUSALS = (ms.EVAL_GATE_FAILED, "NOTHING_TO_ROLL_BACK")
 def dispatch(arguments: list[str]) -> int:
     """Run a command line and return its exit code."""
     _terminal.set_up()
-    code = _exit_code(arguments)
-    # Whoever reads the output must not take a part of it for the whole.
-    return code if _terminal.flush() else code or 2
+    with contextlib.ExitStack() as stack:
+        code = _exit_code(arguments, stack)
+        # Whoever reads the output must not take a part of it for the whole.
+        return code if _terminal.flush() else code or 2
 
 
-def _exit_code(arguments: list[str]) -> int:
+def _language_in(arguments: list[str]) -> str:
+    """Find --lang ahead of Typer, whose complaints about the other options need it too."""
+    code, words = current_language(), iter(arguments)
+    while (word := next(words, "")).startswith("-"):
+        if word == "-C":
+            next(words, None)
+        elif word == "--lang":
+            code = next(words, code)
+        elif word.startswith("--lang="):
+            code = word.removeprefix("--lang=")
+    return code
+
+
+def _exit_code(arguments: list[str], stack: contextlib.ExitStack) -> int:
     settings = {"allow_interspersed_args": False, "help_option_names": []}
     try:
+        stack.enter_context(language(_language_in(arguments)))
         return _invoke(_root, arguments, "markscheme", None, settings)
     except typer.TyperException as error:
-        message = _("{error} See --help.").format(error=error.format_message().rstrip(".") + ".")
+        message = _("{error} See --help.").format(error=_usage.complaint(error.format_message()))
         refusal = ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
         _terminal.refuse(refusal, as_json="--json" in arguments)
         return 2
@@ -56,6 +70,7 @@ def _exit_code(arguments: list[str]) -> int:
 def _root(
     words: Annotated[list[str] | None, typer.Argument(metavar="COMMAND")] = None,
     directory: Annotated[Path | None, typer.Option("-C")] = None,
+    lang: Annotated[str | None, typer.Option("--lang")] = None,  # `_language_in` has read it
     version: Annotated[bool, typer.Option("--version")] = False,
     help_: Annotated[bool, typer.Option("--help", "-h")] = False,
 ) -> None:
@@ -71,6 +86,9 @@ def _root(
         os.chdir(directory)
     name, *rest = words or [""]
     if not help_:
+        # Options' help is translated as it is imported, so only once the language is known.
+        from ._reports import remove_earlier_reports
+
         remove_earlier_reports(rest)
     kernel = _load_kernel(only_for_help=help_ or not name or "--help" in rest)
     commands = kernel.offers("commands")
@@ -100,8 +118,9 @@ def _invoke(
     app = command
     if not isinstance(command, typer.Typer):
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
-        app.command(context_settings=settings, help=_(inspect.getdoc(command) or " "))(command)
+        app.command(context_settings=settings)(command)
     program = typer.main.get_command(app)
+    _usage.translate_help(program)
     code = program.main(arguments, prog_name=name, obj=kernel, standalone_mode=False)
     return code if isinstance(code, int) else 0
 
@@ -140,19 +159,26 @@ def _is_configured(folder: Path) -> bool:
 
 def _print_help(commands: Any) -> None:
     groups = {
-        _("Set up"): ("init", "list", "show", "check", "plugins", "schema"),
-        _("Run"): ("eval", "net", "runs", "report", "rescore"),
-        _("Trust"): ("compare", "audit", "calibrate"),
-        _("Write"): ("draft", "refine", "derive", "rubric", "case"),
-        _("Release"): (
+        pgettext("group of commands", "Set up"): (
+            "init",
+            "list",
+            "show",
+            "check",
+            "plugins",
+            "schema",
+        ),
+        pgettext("group of commands", "Run"): ("eval", "net", "runs", "report", "rescore"),
+        pgettext("group of commands", "Trust"): ("compare", "audit", "calibrate"),
+        pgettext("group of commands", "Write"): ("draft", "refine", "derive", "rubric", "case"),
+        pgettext("group of commands", "Release"): (
             *("version", "gate", "promote", "traffic", "rollback"),
             *("history", "status", "route", "ask"),
         ),
-        _("Serve"): ("serve",),
+        pgettext("group of commands", "Serve"): ("serve",),
     }
     grouped = {name for names in groups.values() for name in names}
     groups[_("From plugins")] = tuple(sorted(set(commands) - grouped))
-    out.line(_("Usage: markscheme [-C DIR] COMMAND [OPTIONS]"))
+    out.line(_("Usage: markscheme [-C DIR] [--lang CODE] COMMAND [OPTIONS]"))
     out.line("\n" + _("Test AI agents and gate their releases."))
     for title, names in groups.items():
         if rows := [(f"  {name}", _summary(commands[name])) for name in names if name in commands]:
@@ -161,6 +187,7 @@ def _print_help(commands: Any) -> None:
     out.line("\n" + _("Options:"), "bold")
     options = [
         ("  -C DIR", _("Run as if started in DIR.")),
+        ("  --lang CODE", _("The language: {codes}.").format(codes=", ".join(languages()))),
         ("  --version", _("Show the version.")),
         ("  --help", _("Show this, or after a command, its options.")),
     ]
@@ -170,4 +197,4 @@ def _print_help(commands: Any) -> None:
 def _summary(offered: Any) -> str:
     command = _resolve(offered)
     text = command.info.help if isinstance(command, typer.Typer) else inspect.getdoc(command)
-    return _(text).partition("\n")[0] if text and isinstance(text, str) else ""
+    return _usage.summary(text) if isinstance(text, str) else ""

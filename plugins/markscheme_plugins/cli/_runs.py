@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import markscheme as ms
-from markscheme.messages import _, ngettext
+from markscheme.messages import _, ngettext, pgettext
 
 from .._plumbing.figures import money, seconds
 from ..analysis.pruning import prune_runs
@@ -54,7 +54,15 @@ def runs(
         out.json([run.as_json(results=False) for run in found])
         return
     if found:
-        titles = (_("Run"), _("Suite"), _("Started"), _("Status"), _("Pass"), _("Cost"), _("Time"))
+        titles = (
+            pgettext("noun", "Run"),
+            _("Suite"),
+            _("Started"),
+            _("Status"),
+            _("Pass"),
+            _("Cost"),
+            _("Time"),
+        )
         out.table([titles, *map(_row, found)], titled=True)
     if dry_run:
         text = ngettext("{n} log would be deleted.", "{n} logs would be deleted.", len(found))

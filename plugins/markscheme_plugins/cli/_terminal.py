@@ -45,9 +45,9 @@ class Stream:
 
     def table(self, rows: Sequence[Sequence[str]], *, titled: bool = False, least: int = 0) -> None:
         cells = [[printable(one_line(cell)) for cell in row] for row in rows]
-        widths = [max(least, *map(_width, column)) for column in zip(*cells, strict=True)]
+        widths = [max(least, *map(width_of, column)) for column in zip(*cells, strict=True)]
         for number, row in enumerate(cells):
-            padded = (cell + " " * (w - _width(cell)) for cell, w in zip(row, widths, strict=True))
+            padded = (c + " " * (w - width_of(c)) for c, w in zip(row, widths, strict=True))
             self.line("  ".join(padded).rstrip(), "bold" if titled and number == 0 else "")
 
     def json(self, data: Any) -> None:
@@ -96,7 +96,7 @@ def flush() -> bool:
 
 def notice(message: str) -> None:
     """Show a notice, but not once for each of many attempts that meet the same thing."""
-    alike, now = re.sub(r"[\d.]+ s\b", "", message), time.monotonic()
+    alike, now = re.sub(r"[\d.]+ s\b|\d+\.\d(?=\D*$)", "", message), time.monotonic()
     with _noticing:
         if now < _noticed.get(alike, 0):
             return
@@ -115,7 +115,16 @@ def refuse(error: ms.MarkschemeError, *, as_json: bool, **about: Any) -> None:
         out.json({**about, "code": error.code, "message": error.message, "problems": problems})
 
 
-def _width(text: str) -> int:
+def wrap(text: str, width: int) -> list[str]:
+    """Break text into lines of at most `width` columns, of which a Japanese letter takes two."""
+    from rich.console import Console
+    from rich.text import Text
+
+    lines = Text(re.sub(r"\s", " ", text, flags=re.ASCII)).wrap(Console(), width)
+    return [line.plain.rstrip() for line in lines if line.plain.strip()]
+
+
+def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     shown = (letter for letter in text if not unicodedata.combining(letter))

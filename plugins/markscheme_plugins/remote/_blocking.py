@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import contextvars
 import threading
 from collections.abc import Awaitable
 from typing import TypeVar
@@ -21,7 +22,8 @@ def wait_for(work: Awaitable[T], interrupted: threading.Event | None = None) -> 
             outcome.set_exception(error)
 
     try:
-        threading.Thread(target=asyncio.run, args=(settle(),), daemon=True).start()
+        run = contextvars.copy_context().run  # which holds the language
+        threading.Thread(target=run, args=(asyncio.run, settle()), daemon=True).start()
         return outcome.result()
     except KeyboardInterrupt:
         if interrupted:

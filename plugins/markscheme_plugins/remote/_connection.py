@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, current_language
 
 from .._plumbing.http import host_of, import_httpx
 
@@ -104,6 +104,7 @@ class Connection:
         import httpx
 
         sent = {"authorization": f"Bearer {self._token}", "user-agent": "markscheme"}
+        sent["accept-language"] = current_language().replace("_", "-")
         try:
             async with (
                 httpx.AsyncClient(verify=self._tls, follow_redirects=False) as client,

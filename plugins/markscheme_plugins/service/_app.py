@@ -28,6 +28,7 @@ from ._auth import caller, require_token
 from ._chat_desk import hold_desk
 from ._errors import API, CHAT, error_reply
 from ._json import StrictRequest, encode_reply
+from ._language import InLanguage
 from ._live import LiveRuns
 from ._perimeter import Perimeter, add_safe_headers
 from ._promotions import Promotions
@@ -61,6 +62,7 @@ def build_app(kernel: ms.Kernel, tokens: Tokens, bound: str = "localhost") -> Li
     )
     _add_plugins_routes(app, kernel)
     app.asgi_handler = Perimeter(app.asgi_handler, settings.hosts, bound)
+    app.asgi_handler = InLanguage(app.asgi_handler)
     return app
 
 

@@ -1,6 +1,5 @@
 """Suites as they were last read, since parsing is most of what a request for one costs."""
 
-import functools
 import hashlib
 import os
 import weakref
@@ -10,10 +9,10 @@ from pathlib import Path
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _, excerpt, suggest
+from markscheme.messages import _, current_language, excerpt, suggest
 
 
-@attrs.frozen(slots=False)
+@attrs.frozen
 class Reading:
     """`etag` was taken before the file was parsed, so it never vouches for an older content."""
 
@@ -22,12 +21,15 @@ class Reading:
     etag: str
     _linked_etag: str
     _kernel: "weakref.ref[ms.Kernel]"
+    _problems_by_language: dict[str, Sequence[ms.Problem]] = attrs.field(factory=dict, eq=False)
 
-    @functools.cached_property
+    @property
     def problems(self) -> Sequence[ms.Problem]:
-        kernel = self._kernel()
-        assert kernel
-        return kernel.check(self.suite)
+        if (code := current_language()) not in self._problems_by_language:
+            kernel = self._kernel()
+            assert kernel
+            self._problems_by_language[code] = kernel.check(self.suite)
+        return self._problems_by_language[code]
 
     @property
     def is_current(self) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import os
 import shutil
 from collections.abc import Awaitable, Callable
@@ -69,4 +70,4 @@ def _with_releases(
             return await work(releases)
 
     with ThreadPoolExecutor(1) as thread:  # the caller's thread may have a loop of its own
-        return thread.submit(asyncio.run, opened()).result()
+        return thread.submit(contextvars.copy_context().run, asyncio.run, opened()).result()

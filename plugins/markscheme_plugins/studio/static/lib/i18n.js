@@ -19,6 +19,11 @@ export function _(message, values) {
   return place(catalogue.messages[message] ?? message, values);
 }
 
+/** For a word that English also uses in another sense, such as "Run" as a noun. */
+export function pgettext(sense, message) {
+  return catalogue.messages[`${sense}\x04${message}`] ?? message;
+}
+
 /** The count is the placeholder {n}. */
 export function ngettext(singular, plural, count, values) {
   const form = catalogue.plurals?.[count < 200 ? count : 100 + (count % 100)];
