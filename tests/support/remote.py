@@ -39,9 +39,21 @@ class Shouter:
         return ms.ChatReply(text, usage=ms.Usage(input=10_000))
 
 
+@attrs.frozen
+class Remarking:
+    def score(self, case, answer, context):
+        context.notify(f"A remark on {case.id}.")
+        return ms.Score(1.0)
+
+
 @ms.hookimpl
 def markscheme_backends():
     return {"lab": Shouter}
+
+
+@ms.hookimpl
+def markscheme_scorers():
+    return {"remarking": Remarking}
 '''
 CONFIG = """
 plugins = ["model.py"]

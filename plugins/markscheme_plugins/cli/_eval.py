@@ -16,7 +16,6 @@ from ._changed import AllowEmpty, Changed, only_changed
 from ._dry_run import show_dry_run
 from ._remote import connect, find_runs
 from ._running import Running
-from ._terminal import notice
 
 _Failed = Annotated[
     bool, typer.Option("--failed", help=_("Run only the cases that missed last time."))
@@ -82,6 +81,7 @@ def eval_(
     output: _options.Output = None,
     junit: _options.Junit = None,
     markdown: _options.Markdown = None,
+    html: _options.Html = None,
     remote: _options.Remote = None,
 ) -> None:
     """Run suites and score the answers."""
@@ -106,7 +106,7 @@ def eval_(
         if resume is not None:
             options["resume"] = (service or kernel).find_run(resume)
         if service:
-            running.queue += service.choose(suites or [], options, failed=failed, on_notice=notice)
+            running.queue += service.choose(suites or [], options, failed=failed)
         else:
             running.queue += selection.choose(kernel, suites or [], options, failed=failed)
         if changed is not None:
@@ -121,7 +121,7 @@ def eval_(
         raise typer.Exit(0 if show_dry_run(running) else 2)
     if allow_empty:  # likewise: a report of no run is a failing one
         fill_queue()
-    with running.session(junit, markdown, [*(suites or []), resume, baseline]):
+    with running.session(junit, markdown, html, [*(suites or []), resume, baseline]):
         if not allow_empty:
             fill_queue()
 
@@ -138,11 +138,12 @@ def rescore(
     output: _options.Output = None,
     junit: _options.Junit = None,
     markdown: _options.Markdown = None,
+    html: _options.Html = None,
 ) -> None:
     """Score a past run's answers with today's checks, calling no agent."""
     kernel: ms.Kernel = context.obj
     running = Running(kernel=kernel, as_json=as_json, quiet=quiet, output=output)
-    with running.session(junit, markdown, [reference]):
+    with running.session(junit, markdown, html, [reference]):
         runs = kernel.find_runs(reference)
         _refuse_to_overwrite(runs, running)
         overrides = {"cache_judge": cache_judge, **_budget(max_cost, max_tokens)}

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import markscheme as ms
 from markscheme.messages import _
 
+from ._terminal import notice
+
 if TYPE_CHECKING:
     from ..remote import Remote
 
@@ -20,7 +22,7 @@ def connect(url: str | None, local_only: Mapping[str, object] | None = None) -> 
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(flag=flags[0]))
     from ..remote import Remote
 
-    return Remote(url)
+    return Remote(url, on_notice=notice)
 
 
 def find_runs(kernel: ms.Kernel, remote: "Remote | None", reference: str) -> Sequence[ms.Run]:

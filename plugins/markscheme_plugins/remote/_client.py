@@ -27,31 +27,38 @@ _log = logging.getLogger("markscheme").warning
 class Remote:
     """Runs a service's suites and reads its runs. `token` is `MARKSCHEME_TOKEN` by default.
 
-    A run's stream is given up once the server has been away for `reconnect_seconds`.
+    A run's stream is given up once the server has been away for `reconnect_seconds`. What the
+    server has to say about a run goes to `on_notice`, or else to the logger `markscheme`.
     """
 
     def __init__(
-        self, url: str, token: str | None = None, *, reconnect_seconds: float = 30.0
+        self,
+        url: str,
+        token: str | None = None,
+        *,
+        reconnect_seconds: float = 30.0,
+        on_notice: Callable[[str], None] | None = None,
     ) -> None:
         self._connection = Connection(url, token, reconnect_seconds)
+        self._on_notice = on_notice or _log
         self.url = self._connection.url
 
     # Running
 
     def run(self, suite: str, **options: Unpack[ms.RunOptions]) -> ms.Run:
         """Run a suite and wait for it. Ctrl-C cancels the run, and is raised once it has ended."""
-        running = RemoteRun(self._connection, _name(suite), options)
+        running = self._running(suite, options)
         return wait_for(_gather(running), running.stopping)
 
     async def arun(self, suite: str, **options: Unpack[ms.RunOptions]) -> ms.Run:
         """Run a suite. Setting `stop` returns the run as `stopped`; cancelling records it so."""
-        return await _gather(RemoteRun(self._connection, _name(suite), options))
+        return await _gather(self._running(suite, options))
 
     async def stream(
         self, suite: str, **options: Unpack[ms.RunOptions]
     ) -> AsyncGenerator[ms.Event, None]:
         """Run a suite and yield its events. Closing the stream cancels the run."""
-        async with aclosing(RemoteRun(self._connection, _name(suite), options).events()) as events:
+        async with aclosing(self._running(suite, options).events()) as events:
             async for event in events:
                 yield event
 
@@ -67,7 +74,6 @@ class Remote:
         options: ms.RunOptions,
         *,
         failed: bool = False,
-        on_notice: Callable[[str], None] | None = None,
     ) -> list[tuple[ms.Suite, ms.RunOptions]]:
         """As `analysis.selection.choose`. Each suite has only its name and its warnings."""
         asked = request_of(options)
@@ -76,7 +82,7 @@ class Remote:
         given: Any = {k: v for k, v in options.items() if v is not None and k != "cases"}
         with self._connection.reading():
             for notice in reply["notices"]:
-                (on_notice or _log)(notice)
+                self._on_notice(notice)
             return [(_outline(suite), _options(suite) | given) for suite in reply["suites"]]
 
     # Suites and past runs
@@ -125,7 +131,10 @@ class Remote:
         """Return the service's releases, to be used in `async with` as `Releases` is."""
         from ._releases import RemoteReleases
 
-        return RemoteReleases(self._connection, self.find_run, on_notice or _log)
+        return RemoteReleases(self._connection, self.find_run, on_notice or self._on_notice)
+
+    def _running(self, suite: str, options: ms.RunOptions) -> RemoteRun:
+        return RemoteRun(self._connection, _name(suite), options, self._on_notice)
 
     def _ask(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
         return wait_for(self._connection.request(method, path, body, params))

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 
 import markscheme as ms
@@ -20,11 +20,17 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 
 
 async def events_of(
-    connection: Connection, run: str, *, follow: bool = True, live: bool = False
+    connection: Connection,
+    run: str,
+    *,
+    follow: bool = True,
+    live: bool = False,
+    on_notice: Callable[[str], None] | None = None,
 ) -> AsyncGenerator[ms.Event, None]:
     """Yield a run's events up to its end. Without `follow`, a `live` run may have no end."""
     last, pause, alive = 0, _FIRST_PAUSE, time.monotonic()
-    params = {"form": "log", "follow": follow}
+    params = {"form": "log", "follow": follow, "notices": on_notice is not None}
+    heard: set[str] = set()  # each connection sends them all
     while True:
         headers, opened = {"last-event-id": str(last)} if last else {}, None
         try:
@@ -38,7 +44,12 @@ async def events_of(
                 async with aclosing(_data_of(response.aiter_lines())) as messages:
                     async for data in messages:
                         with connection.reading():
-                            event = event_of(json.loads(data))
+                            line = dict(json.loads(data))
+                            notice = line.get("notice")
+                            event = event_of(line) if notice is None else None
+                        if on_notice and isinstance(notice, str) and notice not in heard:
+                            heard.add(notice)
+                            on_notice(notice)
                         if isinstance(event, ms.RunFinished):
                             if not last or (event.error and event.error.kind == "store"):
                                 raise _unreadable(connection, run)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import inspect
 import threading
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 
 import attrs
 
@@ -27,7 +27,14 @@ class RemoteRun:
     """A task of its own follows the run, so that closing or cancelling `events` can still tell the
     server and hand the last event to the recorders. Setting `stopping` cancels the run."""
 
-    def __init__(self, connection: Connection, suite: str, options: ms.RunOptions) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        suite: str,
+        options: ms.RunOptions,
+        on_notice: Callable[[str], None],
+    ) -> None:
+        self._on_notice = on_notice
         self._connection, self._path = connection, path_of("evals", suite, "runs")
         self._body, self._stop = request_of(options), options.get("stop")
         self._recorders = list(options.get("recorders") or ())
@@ -70,7 +77,8 @@ class RemoteRun:
 
     async def _follow(self, run: str) -> None:
         due = 0
-        async with contextlib.aclosing(events_of(self._connection, run)) as events:
+        stream = events_of(self._connection, run, on_notice=self._on_notice)
+        async with contextlib.aclosing(stream) as events:
             async for event in events:
                 if isinstance(event, ms.RunFinished):
                     event = await self._finish(event, missing=due > 0)

@@ -13,6 +13,13 @@ from markscheme.messages import _
 
 MOST_LIVE_RUNS = 64
 _REMEMBERED_RUNS = 64
+_MOST_NOTICES = 100
+
+
+class Notices(list[str]):
+    def add(self, message: str) -> None:
+        if message not in self and len(self) < _MOST_NOTICES:
+            self.append(message)
 
 
 @attrs.define(eq=False)
@@ -23,6 +30,7 @@ class LiveRun:
     end: ms.RunFinished | None = None
     # Only where no store has the run. Otherwise listeners follow its log, and memory stays flat.
     unlogged: list[ms.ResultScored] | None = None
+    notices: Notices = attrs.Factory(Notices)
     begun: bool = False
     done: bool = False
     stop: threading.Event = attrs.Factory(threading.Event)
@@ -40,6 +48,7 @@ class LiveRuns:
         self._kernel = kernel
         self._going: dict[LiveRun, asyncio.Task[None]] = {}
         self._known: dict[str, LiveRun] = {}
+        self._ended_notices: dict[str, Notices] = {}
         self._closed = False
 
     async def __aenter__(self) -> Self:
@@ -90,6 +99,11 @@ class LiveRuns:
     def get(self, run_id: str) -> LiveRun | None:
         return self._known.get(run_id)
 
+    def notices(self, run_id: str) -> list[str]:
+        """Return what a run started here has said so far. No log has that."""
+        live = self.get(run_id)
+        return live.notices if live else self._ended_notices.get(run_id, Notices())
+
     def unlogged(self) -> list[ms.Run]:
         """Return the runs that only this server knows, because no store has them, newest first."""
         known = [live for live in list(self._known.values()) if live.unlogged is not None]
@@ -109,11 +123,19 @@ class LiveRuns:
 
     async def _drive(self, live: LiveRun, suite: ms.Suite | str, options: ms.RunOptions) -> None:
         stoppable: ms.RunOptions = {**options, "stop": live.stop}
+        loop = asyncio.get_running_loop()
+
+        def hear(message: str) -> None:  # on any thread, and perhaps after the run
+            if not live.done:
+                live.notices.add(message)
+                loop.call_soon_threadsafe(live.wake_listeners)
+
         try:
-            async with contextlib.aclosing(self._kernel.stream(suite, **stoppable)) as events:
-                async for event in events:
-                    await self._note(live, event)
-                    live.wake_listeners()
+            with self._kernel.listening(hear):
+                async with contextlib.aclosing(self._kernel.stream(suite, **stoppable)) as events:
+                    async for event in events:
+                        await self._note(live, event)
+                        live.wake_listeners()
         except Exception as error:
             if live.start is None:
                 raise
@@ -145,6 +167,10 @@ class LiveRuns:
         """A log is the truth from now on, since another process may resume the run."""
         if live.start and live.unlogged is None and self._known.get(live.start.run) is live:
             del self._known[live.start.run]
+            self._ended_notices.pop(live.start.run, None)
+            self._ended_notices[live.start.run] = live.notices
+            for run_id in list(self._ended_notices)[:-_REMEMBERED_RUNS]:
+                del self._ended_notices[run_id]
         ended = [run_id for run_id, known in self._known.items() if known.done]
         for run_id in ended[:-_REMEMBERED_RUNS]:
             del self._known[run_id]

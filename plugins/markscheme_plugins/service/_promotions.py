@@ -13,8 +13,7 @@ from markscheme.messages import _
 from ..authoring.editing import guard_run
 from ..releases import Releases
 from ..releases.values import Change, Version
-from ._live import LiveRuns
-from ._release_replies import Notices
+from ._live import LiveRuns, Notices
 
 _REMEMBERED = 256
 

@@ -14,16 +14,10 @@ import markscheme as ms
 from ..releases import Releases, wire
 from ._errors import error_reply
 from ._given import Kernel
+from ._live import Notices
 
 T = TypeVar("T")
 Object = dict[str, Any]
-_MOST_NOTICES = 100
-
-
-class Notices(list[str]):
-    def add(self, message: str) -> None:
-        if message not in self and len(self) < _MOST_NOTICES:
-            self.append(message)
 
 
 @attrs.frozen

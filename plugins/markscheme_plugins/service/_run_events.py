@@ -42,19 +42,22 @@ class Listener:
         unlogged = self._here if self._here and self._here.unlogged is not None else None
         self._events = _held(unlogged, run, after) if unlogged else events_of(kernel, run, after)
         self._end: ms.RunFinished | None = None
+        self._notices, self._told = runs.notices(run.id), 0
 
-    async def messages(self, *, follow: bool) -> AsyncIterator[bytes]:
+    async def messages(self, *, follow: bool, notices: bool) -> AsyncIterator[bytes]:
         yield b": open\n\n"
         spoke = time.monotonic()
         while True:
             # Taken before reading, so that what lands meanwhile isn't slept through.
             changed = self._here.changed if self._here and not self._here.done else None
             batch, caught_up = await asyncio.to_thread(self._read)
+            batch += self._new_notices() if notices else b""
             if batch or time.monotonic() - spoke > _QUIET_SECONDS:
                 yield batch or b": waiting\n\n"
                 spoke = time.monotonic()
             if self._end:
-                yield self._message(await self._last_word(self._end))
+                end = self._message(await self._last_word(self._end))
+                yield (self._new_notices() if notices else b"") + end
                 return
             if caught_up:
                 if not follow or (self._runs.closed and not self._here):
@@ -75,6 +78,13 @@ class Listener:
             self._kernel.notify(error.message)
             self._end = _unreadable(self._start)
         return bytes(batch), False
+
+    def _new_notices(self) -> bytes:
+        """They have no `id`, which counts the log's events."""
+        fresh = self._notices[self._told :]
+        self._told += len(fresh)
+        texts = (json.dumps({"notice": notice}) for notice in fresh)
+        return "".join(f"event: notice\ndata: {text}\n\n" for text in texts).encode()
 
     async def _last_word(self, logged: ms.RunFinished) -> ms.RunFinished:
         """A recorder may yet fail a run whose log says that it passed."""

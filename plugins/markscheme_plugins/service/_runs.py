@@ -142,13 +142,16 @@ async def run_events(
     kernel: Kernel,
     live: Live,
     id: FromPath[str],
-    last: Annotated[int, HeaderParameter(name="Last-Event-ID", ge=0, le=10**12)] = 0,
+    last_event_id: Annotated[int, HeaderParameter(name="Last-Event-ID", ge=0, le=10**12)] = 0,
     form: FromQuery[Form] = "json",
     follow: FromQuery[bool] = True,
+    notices: FromQuery[bool] = False,
 ) -> Stream:
     """Send the `start`, each `result` and the `end` as server-sent events, then close."""
     run = await asyncio.to_thread(find_run, kernel, live, id)
-    messages = Listener(kernel, live, run, last, form).messages(follow=follow)
+    messages = Listener(kernel, live, run, last_event_id, form).messages(
+        follow=follow, notices=notices
+    )
     return Stream(messages, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
 
 

@@ -48,6 +48,27 @@ def test_a_stream_that_keeps_being_cut_loses_and_doubles_nothing(served):  # noq
     assert any(re.search(rb"data: [^\n]+\Z", passed) for _request, passed in proxy.streams)
 
 
+def test_a_runs_notices_come_once_while_it_goes_on(served):  # noqa: F811
+    rows = "".join(f"| {p} | {p} | x | remarking |\n" for p in ("a", "wait"))
+    table = "| ID | Prompt | Expected | Type |\n|-|-|-|-|\n" + rows
+    heard = []
+
+    def hear(notice):
+        heard.append(notice)
+        (served.path / "held").unlink(missing_ok=True)  # so the run ends only if one came in time
+
+    with (
+        served.having(".agents/evals/noted.md", table),
+        served.having("held"),
+        CuttingProxy(served.service.url, range(300, 9000, 300)) as proxy,
+    ):
+        run = Remote(proxy.url, on_notice=hear).run("noted")
+    assert (run.status, heard) == ("passed", ["A remark on a.", "A remark on wait."])
+    path = f"/runs/{run.id}/events"
+    asked, plain = (served.service.client.get(path + query) for query in ("?notices=true", ""))
+    assert [reply.text.count("event: notice") for reply in (asked, plain)] == [2, 0]
+
+
 def test_a_server_that_stays_away_is_an_error_that_names_the_run(served):  # noqa: F811
     with served.having("held"), CuttingProxy(served.service.url) as proxy:
         remote = Remote(proxy.url, reconnect_seconds=0.2)

@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -22,17 +21,13 @@ _VARYING = re.compile(
 
 @pytest.fixture
 def both(served, workspace):  # noqa: F811
-    """Runs a command each way, checks that the two agree, and returns the remote one.
+    """Runs a command each way, checks that the two agree, and returns the remote one."""
 
-    The local one goes first, unless they may run side by side.
-    """
-
-    def run(*arguments, files=(), in_turn=False):
-        with ThreadPoolExecutor(1 if in_turn else 2) as pool:
-            local = pool.submit(served.cli, *arguments)
-            remote = pool.submit(workspace.cli, *arguments, "--remote", served.service.url)
-        assert _seen(remote.result(), workspace, files) == _seen(local.result(), served, files)
-        return remote.result()
+    def run(*arguments, files=()):
+        local = served.call(*arguments)
+        remote = workspace.call(*arguments, "--remote", served.service.url)
+        assert _seen(remote, workspace, files) == _seen(local, served, files)
+        return remote
 
     return run
 
@@ -75,19 +70,21 @@ def test_warnings_notices_and_problems_agree(both, served):  # noqa: F811
     table = "| ID | Prompt | Expected | Type |\n|-|-|-|-|\n| a | a | A | {} |\n"
     with (
         served.having(".agents/evals/bad.md", table.format("exakt")),
-        served.having(".agents/evals/odd.md", "---\nagnets: [a]\n---\n" + table.format("exact")),
+        served.having(
+            ".agents/evals/odd.md", "---\nagnets: [a]\n---\n" + table.format("remarking")
+        ),
         served.having(".agents/evals/notes.txt"),
     ):
         done = both("eval", "--case", "a")
     assert done.returncode == 2
-    for said in ("Not read as suites", "warning: ", "bad.md:3"):
+    for said in ("Not read as suites", "warning: ", "bad.md:3", "A remark on a."):
         assert said in done.stderr
 
 
 def test_failed_and_resume_build_on_the_servers_runs(both, served):  # noqa: F811
     with served.having("broken"):
         broken = served.kernel().run("mixed")
-        done = both("eval", "mixed", "--failed", "--json", in_turn=True)
+        done = both("eval", "mixed", "--failed", "--json")
     assert [result["case"] for result in json.loads(done.stdout)["results"]] == ["odd", "fragile"]
     resumed = served.json("eval", "--resume", broken.id[:8], "--remote", served.service.url)
     assert (resumed["id"], resumed["counts"]["pass"]) == (broken.id, 3)
@@ -135,14 +132,14 @@ def test_reading_agrees(both, served, said, arguments):  # noqa: F811
     "arguments", ["eval --keep-scratch", "eval --changed", "runs --older-than 1 --prune"]
 )
 def test_a_flag_that_cant_work_is_refused_by_name(workspace, server, arguments):
-    done = workspace.cli(*arguments.split(), "--remote", server.url)
+    done = workspace.call(*arguments.split(), "--remote", server.url)
     assert done.returncode == 2
     assert f"{arguments.split()[-1]} can't be used with --remote" in done.stderr
     assert not server.requests
 
 
 def test_an_empty_url_is_no_local_run_and_the_report_says_why(served, tmp_path):  # noqa: F811
-    done = served.cli("eval", "good", "--remote", "", "--junit", tmp_path / "junit.xml")
+    done = served.call("eval", "good", "--remote", "", "--junit", tmp_path / "junit.xml")
     assert (done.returncode, done.stdout) == (2, "")
     assert "URL looks like" in (tmp_path / "junit.xml").read_text()
 

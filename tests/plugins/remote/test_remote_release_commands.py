@@ -52,7 +52,7 @@ def walk(project, folder, last):
     for instructions, command, _code in WALK:
         if instructions:
             project.write_agent(instructions)
-        done = folder.cli(*command.split(), *last)
+        done = folder.call(*command.split(), *last)
         yield command, done.returncode, VARYING.sub("#", done.stdout), VARYING.sub("#", done.stderr)
 
 
@@ -69,16 +69,16 @@ def interrupt(project, folder, last):
 
 
 def test_a_walk_and_then_ctrl_c(sides):
+    local, remote = (list(walk(*side)) for side in sides)
+    for here, there, (_instructions, _command, code) in zip(local, remote, WALK, strict=True):
+        assert here == there
+        assert here[1] == code and here[2] + here[3], here
     with ThreadPoolExecutor() as threads:
-        local, remote = threads.map(lambda side: list(walk(*side)), sides)
-        for here, there, (_instructions, _command, code) in zip(local, remote, WALK, strict=True):
-            assert here == there
-            assert here[1] == code and here[2] + here[3], here
         local, remote = threads.map(lambda side: interrupt(*side), sides)
     assert local == remote
     assert local[0] == 130 and "stopped" in local[1]
 
 
 def test_an_actor_cant_be_chosen(workspace):
-    done = workspace.cli("rollback", "support", "--actor", "eve", "--remote", "http://127.0.0.1:1")
+    done = workspace.call("rollback", "support", "--actor", "eve", "--remote", "http://127.0.0.1:1")
     assert done.returncode == 2 and "--actor can't be used with --remote" in done.stderr
