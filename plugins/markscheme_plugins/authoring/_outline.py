@@ -6,7 +6,7 @@ import attrs
 
 import markscheme as ms
 
-from ..formats._front_matter import FrontMatter, read_front_matter, split_lines
+from ..formats.parts import FrontMatter, read_front_matter, split_lines
 
 
 @attrs.frozen

@@ -9,8 +9,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt, suggest
 
-from ..formats._columns import NEAR_THRESHOLD, scorer_named
-from ..formats._ids import content_id
+from ..formats.parts import NEAR_THRESHOLD, content_id, scorer_named
 from ._appending import append_cases, linked_dataset, taking_turns
 
 __all__ = ["add_case"]

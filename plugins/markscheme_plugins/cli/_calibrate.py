@@ -17,7 +17,7 @@ from .._plumbing.figures import against, money
 from .._plumbing.inert import one_line
 from ..analysis import calibrate as calibration
 from ..analysis.calibrate import Agreement, Calibration, Disagreement
-from ..formats._columns import read_threshold
+from ..formats.parts import read_threshold
 from . import _options
 from ._terminal import err, out
 

@@ -12,7 +12,7 @@ from markscheme.messages import _, ngettext
 
 from ..._plumbing.records import Record, RecordFile, Sheet, read_records
 from ..._plumbing.spelt_json import as_text
-from ...formats._columns import Header, fold_title, read_header
+from ...formats.parts import Header, fold_title, read_header
 
 COLUMNS = ("id", "prompt", "expected", "answer", "label")
 _TITLES: dict[str, Sequence[str]] = {column: (column,) for column in COLUMNS}

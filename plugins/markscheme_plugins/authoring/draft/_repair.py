@@ -11,8 +11,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
-from ...formats._columns import NEAR_THRESHOLD, read_threshold
-from ...formats._ids import content_id
+from ...formats.parts import NEAR_THRESHOLD, content_id, read_threshold
 from .._appending import linked_dataset
 from ._near import is_near
 from ._proposals import Proposal

@@ -9,9 +9,8 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.fences import find_fences, split_lines
-from ...formats._front_matter import FrontMatter
-from ...formats.structured._edit_yaml import edit_yaml, new_yaml
-from ...formats.structured._edits import REMOVE, Keys
+from ...formats.parts import FrontMatter
+from ...formats.yaml_edits import REMOVE, Keys, edit_yaml, new_yaml
 from .._agent_file import AgentFile, plain_body, with_body
 from .._masks import Unmasker, same
 from ._saving import not_saved

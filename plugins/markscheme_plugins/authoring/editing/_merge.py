@@ -8,8 +8,7 @@ import attrs
 
 import markscheme as ms
 
-from ...formats._columns import NEAR_THRESHOLD, scorer_named
-from ...formats._ids import content_id
+from ...formats.parts import NEAR_THRESHOLD, content_id, scorer_named
 from .._masks import Unmasker, same
 from ._describe import near_of, plain_case, plain_check, plain_head
 from .forms import CaseForm, CheckForm, SuiteForm, TurnForm

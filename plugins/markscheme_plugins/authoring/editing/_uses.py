@@ -11,7 +11,7 @@ from markscheme.messages import _, excerpt, suggest
 
 from ..._plumbing.agent_names import REFERENCE
 from ..._plumbing.files import read_text
-from ...formats._front_matter import FrontMatter, read_front_matter, split_lines
+from ...formats.parts import FrontMatter, read_front_matter, split_lines
 
 
 def file_of(kernel: ms.Kernel, kind: str, name: str) -> Path | None:
