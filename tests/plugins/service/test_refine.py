@@ -44,3 +44,15 @@ def test_no_new_instructions_reach_a_shell_without_a_sandbox(workspace, used_by_
         saved = post(APPLY, json=to_apply(post(REFINE).json()))
     assert saved.status_code == (403 if used_by_it else 200)
     assert (agent_text(workspace) == AGENT) == used_by_it
+
+
+def test_only_agents_with_instructions_and_misses_are_refinable(workspace):
+    fill(workspace).write(".agents/agents/able.md", f"---\nname: able\n---\n{BETTER}\n")
+    workspace.write(".agents/agents/deaf.md", "---\nrunner: python\ntarget: deaf:answer\n---\n")
+    workspace.write("deaf.py", "def answer(prompt):\n    return 'no'\n")
+    workspace.write(".agents/agents/down.md", f"---\nname: down\n---\n{BETTER}\npost is down\n")
+    with serve_thread(workspace) as service:
+        run = service.kernel.run("shop", agents=["support", "able", "deaf", "down", "assistant"])
+        found = service.client.get(f"/runs/{run.id}/refinable").json()
+    assert (run.counts["fail"], run.counts["error"]) == (5, 1)
+    assert found == [{"agent": "support", "misses": 1, "read_only": None}]

@@ -13,10 +13,10 @@ from markscheme.messages import ngettext
 from ..._plumbing.result_rows import ResultRow, row_of
 from . import _format
 
-# How `_format.encode` begins a result's line.
+# How `_format.encode` begins a result's line. One that begins otherwise is parsed.
 _OPENING = re.compile(
     rb'\{"format": 1, "event": "result_scored", "run": "(\w+)", "number": \d+, '
-    rb'"result": \{"position": (\d+), '
+    rb'"result": \{"case": "[^"]*", "agent": "[^"]*", "status": "\w+", "position": (\d+), '
 )
 
 

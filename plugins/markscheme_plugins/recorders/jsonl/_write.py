@@ -48,10 +48,14 @@ class _Log:
 
     def __init__(self, path: Path, private_folders: int) -> None:
         self._path, self._private_folders = path, private_folders
-        self._draft = _format.draft(path)
         self._files = contextlib.ExitStack()
         self._descriptor: int | None = None
         self._begun, self._to_carry = False, 0
+
+    @property
+    def _draft(self) -> Path:
+        """Named only once the log is open, as a path like `/` has no name to make it from."""
+        return _format.draft(self._path)
 
     def append(self, event: ms.Event) -> None:
         keep_open = False

@@ -37,8 +37,12 @@ export function auditPage(suite, signal) {
     if (audits.has(key)) show();
     return [planNote(plan, start), outcome];
   };
-  const about = _("An audit gives each case's checks the expected answer, which should pass, and wrong answers, which must not. No agent is asked.");
-  return subPage(suite.name, h("h3", _("Audit")), h("p.muted", about), awaited(load, signal));
+  const about = h(
+    "div.muted",
+    h("p", _("An audit tests the suite itself, and asks no agent.")),
+    h("p", _("Each case's checks should pass its expected answer, and must catch wrong ones.")),
+  );
+  return subPage(suite.name, h("h3", _("Audit")), about, awaited(load, signal));
 }
 
 function planNote({ answers, judge_calls: calls }, start) {

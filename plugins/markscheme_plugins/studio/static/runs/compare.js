@@ -5,8 +5,7 @@ import { h } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
 import { _ } from "../lib/i18n.js";
 import { comparisonView } from "../results/comparison.js";
-import { status } from "../ui/blocks.js";
-import { awaited, runLink, subPage } from "./frame.js";
+import { awaited, runBadge, runLink, subPage } from "./frame.js";
 
 export function comparePage(suiteName, { before, after }, signal) {
   const ids = { before: before ?? `${suiteName}@previous`, after: after ?? `${suiteName}@latest` };
@@ -24,5 +23,5 @@ export function comparePage(suiteName, { before, after }, signal) {
 
 function side(label, run) {
   const name = h("a", { href: runLink(run) }, dateTime(run.started));
-  return h("div.card.stack.tight", h("h4", label), h("div.cluster.apart", name, status(run.status)));
+  return h("div.card.stack.tight", h("h4", label), h("div.cluster.apart", name, runBadge(run)));
 }

@@ -10,14 +10,15 @@ const WORST_FIRST = ["weak", "incomplete", "not_audited", "sound"];
 export function findings(audit) {
   const cases = WORST_FIRST.flatMap((name) => audit.cases.filter((one) => one.status === name));
   const count = (list) => cases.reduce((sum, one) => sum + one[list].length, 0);
-  const caught = { part: number(count("caught")), whole: number(count("caught") + count("survivors")) };
+  const [caught, survivors] = [count("caught"), count("survivors")];
+  const share = { part: number(caught), whole: number(caught + survivors) };
   const { tone, verdict } = meaningOf(audit.status);
   return [
     callout(tone, h("p.strong", verdict)),
     audit.error && errorBox(audit.error),
     figures([
       [_("Weak cases"), number(cases.filter((one) => one.weak).length)],
-      [_("Wrong answers caught"), _("{part} of {whole}", caught)],
+      [_("Wrong answers caught"), _("{part} of {whole}", share)],
       [_("Cost"), money(audit.cost)],
       [_("Time"), duration(audit.duration)],
     ]),
@@ -55,7 +56,8 @@ function kindOf(mutation) {
 
 function section(title, lines) {
   if (!lines.length) return null;
-  return h("section.stack.tight", h("h4", title), h("ul.audit-list", lines.map((line) => h("li", line))));
+  const list = h("ul.audit-list", lines.map((line) => h("li", line)));
+  return h("section.stack.tight", h("h4", title), list);
 }
 
 function listed(names) {
@@ -75,6 +77,7 @@ function caseRow(one) {
   const trials = [...one.survivors, ...one.rejected, ...one.errors, ...one.caught];
   const hasTurns = [...trials, ...one.not_audited].some(({ turn }) => turn > 1);
   const turnOf = ({ turn }) => hasTurns && turn && _("Turn {number}", { number: turn });
+  const leftOut = (part) => joined(turnOf(part), part.scorer, part.reason);
   const trial = (item) => {
     const scored = item.score != null && _("score {score}", { score: score(item.score) });
     return [
@@ -89,7 +92,7 @@ function caseRow(one) {
     section(_("Wrong answers that it lets through"), one.survivors.map(trial)),
     section(_("Right answers that it rejects"), one.rejected.map(trial)),
     section(_("Answers that could not be scored"), one.errors.map(trial)),
-    section(_("Left out"), one.not_audited.map((part) => joined(turnOf(part), part.scorer, part.reason))),
+    section(_("Left out"), one.not_audited.map(leftOut)),
   );
 }
 

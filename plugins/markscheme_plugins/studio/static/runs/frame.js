@@ -4,7 +4,8 @@ import { fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
-import { errorBox, loading } from "../ui/blocks.js";
+import { casesOf, isWhole, landedIn, verdict } from "../results/verdict.js";
+import { badge, errorBox, loading, status } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { icon } from "../ui/icons.js";
 
@@ -12,9 +13,22 @@ export function runLink(run) {
   return link(["evals", run.suite, "runs", run.id]);
 }
 
-export function passedText({ counts, total }) {
-  const values = { passed: number(counts.pass ?? 0) };
-  return ngettext("{passed} of {n} result passed", "{passed} of {n} results passed", total, values);
+/** How a run went, in a line. A stopped or live one has no pass rate to tell. */
+export function outcomeText(run) {
+  const { passed, cases } = casesOf(run);
+  if (isWhole(run) && cases) {
+    const values = { passed: number(passed) };
+    return ngettext("{passed} of {n} case passed", "{passed} of {n} cases passed", cases, values);
+  }
+  const values = { done: number(landedIn(run)) };
+  return ngettext("{done} of {n} result in", "{done} of {n} results in", run.total, values);
+}
+
+/** A run's status in a word. Only a pass that hides nothing is green. */
+export function runBadge(run) {
+  if (run.status !== "passed") return status(run.status);
+  const { tone, icon: name } = verdict(run);
+  return badge(run.can_fail ? _("Passed") : _("Can't fail"), tone, name);
 }
 
 /** A screen below the list of runs, with the way back to it. */

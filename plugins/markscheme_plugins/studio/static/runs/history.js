@@ -5,10 +5,10 @@ import { fill, h, newId } from "../lib/dom.js";
 import { dateTime, duration, money, score } from "../lib/format.js";
 import { _ } from "../lib/i18n.js";
 import { go } from "../lib/router.js";
-import { badge, status } from "../ui/blocks.js";
+import { isWhole } from "../results/verdict.js";
 import { button } from "../ui/controls.js";
 import { notifyError } from "../ui/notices.js";
-import { passedText, runLink } from "./frame.js";
+import { outcomeText, runBadge, runLink } from "./frame.js";
 import { isLive } from "./watch.js";
 
 export const PAGE_SIZE = 20;
@@ -68,13 +68,12 @@ function runRow(first) {
   const [about, facts] = [h("p.muted.one-line"), h("div.run-facts")];
   const name = h("div.grow", h("a.row-link", { href: runLink(first) }, time), about);
   const update = (run) => {
-    const hollow = run.status === "passed" && !run.can_fail;
     box.disabled = isLive(run);
-    fill(about, [passedText(run), ...run.outcomes.map(({ agent }) => agent)].join(" · "));
+    fill(about, [outcomeText(run), ...run.outcomes.map(({ agent }) => agent)].join(" · "));
     fill(
       facts,
-      hollow ? badge(_("Can't fail"), "warn", "alert") : status(run.status),
-      fact(_("Score"), isLive(run) ? score(null) : score(run.score)),
+      runBadge(run),
+      fact(_("Score"), score(isWhole(run) ? run.score : null)),
       fact(_("Cost"), money(run.cost)),
       fact(_("Time"), duration(run.duration)),
     );

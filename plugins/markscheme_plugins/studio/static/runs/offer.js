@@ -3,9 +3,10 @@
 import { h } from "../lib/dom.js";
 import { money } from "../lib/format.js";
 import { _, language, ngettext } from "../lib/i18n.js";
+import { verdict } from "../results/verdict.js";
 import { button } from "../ui/controls.js";
 import { notify, notifyError } from "../ui/notices.js";
-import { passedText, runLink } from "./frame.js";
+import { outcomeText, runLink } from "./frame.js";
 import { followRun, startRun } from "./watch.js";
 
 const offers = new Map();
@@ -31,21 +32,16 @@ async function runInBackground(suite) {
   try {
     const started = await startRun(suite);
     const open = (label) => [h("a.button", { href: runLink(started) }, label)];
-    dismiss = notify(_("Running {suite}…", { suite }), { tone: "plain", actions: open(_("Watch")) });
+    const going = _("Running {suite}…", { suite });
+    dismiss = notify(going, { tone: "plain", actions: open(_("Watch")) });
     const run = await followRun(started.id);
-    const [tone, text] = outcome(run);
-    const lines = [text, `${passedText(run)} · ${money(run.cost)}`, run.error?.message];
+    const { tone, text } = verdict(run);
+    const figures = `${outcomeText(run)} · ${money(run.cost)}`;
+    const lines = [`${suite}: ${text}`, figures, run.error?.message];
     notify(lines.filter(Boolean).join("\n"), { tone, actions: open(_("Open the run")) });
   } catch (error) {
     notifyError({ ...error, message: `${suite}: ${error.message}` });
   } finally {
     dismiss();
   }
-}
-
-function outcome({ suite, status, can_fail }) {
-  if (status === "failed") return ["bad", _("{suite} failed.", { suite })];
-  if (status === "stopped") return ["warn", _("{suite} was stopped.", { suite })];
-  if (!can_fail) return ["warn", _("{suite} passed, but nothing in it could fail.", { suite })];
-  return ["good", _("{suite} passed.", { suite })];
 }

@@ -68,7 +68,7 @@ function refinement(run, { agent, misses, read_only: locked }) {
   };
   const options = { icon: "spark", disabled: Boolean(locked) };
   const ask = button(_("Refine its instructions"), propose, options);
-  const title = ngettext("{agent} missed {n} case.", "{agent} missed {n} cases.", misses, { agent });
+  const title = ngettext("{agent} missed {n} case", "{agent} missed {n} cases", misses, { agent });
   const hint = locked ?? _("A model can propose better instructions. That may cost money.");
   const bar = h("div.cluster", h("div.grow", h("p.strong", title), h("p.hint", hint)), ask);
   const label = _("Refine {agent}", { agent });
@@ -78,21 +78,21 @@ function refinement(run, { agent, misses, read_only: locked }) {
 }
 
 function proposalView({ instructions, problem, reason, warnings, cost, diff: text }) {
+  const paid = _("Asking cost {cost}.", { cost: money(cost) });
   const why = problem ?? _("There is no missed case to learn from.");
   return [
     instructions == null && errorBox({ message: why }),
     reason && h("p.text", reason),
     warnings.map((warning) => callout("warn", h("p.text", warning))),
     text && diff(text.replace(/\n$/, "").split("\n")),
-    h("p.hint", cost == null ? _("The cost of asking is unknown.") : _("Asking cost {cost}.", { cost: money(cost) })),
+    h("p.hint", cost == null ? _("The cost of asking is unknown.") : paid),
   ];
 }
 
 function savedNote(agent, runAgain) {
-  const saved = _("Saved the new instructions of {agent}. Run the suite to see if they help.", { agent });
   const note = callout(
     "good",
-    h("p", saved),
+    h("p", _("Saved the instructions of {agent}. Run the suite to see if they help.", { agent })),
     h(
       "div.cluster",
       button(_("Run again"), runAgain, { kind: "primary", icon: "play" }),

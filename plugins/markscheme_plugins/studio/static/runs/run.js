@@ -34,7 +34,8 @@ export function followedRun(run, signal, onEnd) {
   };
   const onOutage = (isOut) => {
     if (isOut === trouble.hasChildNodes()) return;
-    fill(trouble, isOut && callout("warn", h("p", _("The server can't be reached. Trying again…"))));
+    const note = h("p", _("The server can't be reached. Trying again…"));
+    fill(trouble, isOut && callout("warn", note));
   };
   if (isLive(run)) {
     announce(run);

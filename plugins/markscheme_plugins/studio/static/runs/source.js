@@ -5,9 +5,11 @@ import { get, path, request } from "../lib/api.js";
 export function sourceOf(runId, signal) {
   return {
     async page(query) {
-      const { data, headers } = await request("GET", path`/runs/${runId}/results`, { query, signal });
+      const route = path`/runs/${runId}/results`;
+      const { data, headers } = await request("GET", route, { query, signal });
       return { results: data, total: Number(headers.get("X-Total-Count")) };
     },
+    digest: () => get(path`/runs/${runId}/digest`, {}, signal),
     detail: (position) => get(path`/runs/${runId}/results/${position}`, {}, signal),
   };
 }

@@ -1,6 +1,7 @@
 // Starting, stopping and following runs. A run belongs to the server, so it outlives any screen.
 
 import { get, path, send, url } from "../lib/api.js";
+import { isGoing } from "../results/verdict.js";
 
 const POLL_MS = 1000;
 const GATHER_MS = 200;
@@ -9,10 +10,10 @@ const changes = new EventTarget();
 const told = new Map();
 
 export function isLive(run) {
-  return ["pending", "running", "grading"].includes(run?.status);
+  return Boolean(run) && isGoing(run);
 }
 
-/** Until `signal` aborts, call `listener(run)` once as a run is seen to begin, and once at its end. */
+/** Until `signal` aborts, call `listener(run)` as a run is seen to begin, and at its end. */
 export function onRunChange(listener, signal) {
   changes.addEventListener("change", (event) => listener(event.detail), { signal });
 }
