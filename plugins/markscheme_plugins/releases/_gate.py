@@ -56,7 +56,8 @@ async def consider(
     try:
         suite, fingerprint = await asyncio.to_thread(gating_suite, kernel, state.agent, name)
     except ms.MarkschemeError as error:
-        return _object(found, _("The gate can't be applied. {error}"), "check {suite}", error=error)
+        reason = _("The gate can't be applied. {error}")
+        return _object(found, "bad_suite", reason, "check {suite}", error=error)
     verdict = await store.verdict(version, name, fingerprint)
     found = attrs.evolve(
         found, verdict=verdict, needs="" if verdict and verdict.passed else "verdict"
@@ -64,13 +65,12 @@ async def consider(
     if verdict is None:
         if await store.verdict(version, name):
             reason = _("'{suite}' has changed since {name} ran it, so its verdict is void.")
-        else:
-            reason = _("{name} has no verdict on '{suite}'.")
-        return _object(found, reason, _PROMOTE)
+            return _object(found, "void", reason, _PROMOTE)
+        return _object(found, "no_verdict", _("{name} has no verdict on '{suite}'."), _PROMOTE)
     if not verdict.passed:
         reason = _("{name} failed '{suite}', with {passed} of {cases} passing.")
         figures = {"passed": verdict.cases_passed, "cases": verdict.cases}
-        return _object(found, reason, "report {run}", run=verdict.run, **figures)
+        return _object(found, "failed", reason, "report {run}", run=verdict.run, **figures)
     if not suite.pass_rule.no_regression_vs_current or state.current is None:
         return found
     current = await store.find(f"{state.agent}@{state.current}")
@@ -80,7 +80,8 @@ async def consider(
         return found
     reason = _("The current version, {current}, has no valid verdict to compare with. Evaluate it.")
     found = attrs.evolve(found, needs="baseline")
-    return _object(found, reason, "eval {suite} --agent {current}", current=current.name)
+    command = "eval {suite} --agent {current}"
+    return _object(found, "no_baseline", reason, command, current=current.name)
 
 
 async def explained(kernel: ms.Kernel, store: Store, found: Admission) -> Admission:
@@ -99,7 +100,7 @@ async def explained(kernel: ms.Kernel, store: Store, found: Admission) -> Admiss
                 "code is no longer at hand. {gone}"
             )
             command = "promote {name} --without-baseline"
-            return _object(found, reason, command, current=current.name, gone=gone)
+            return _object(found, "baseline_gone", reason, command, current=current.name, gone=gone)
     return found
 
 
@@ -107,7 +108,7 @@ def for_a_share(found: Admission) -> Admission:
     """Advise a run in place of `promote`, which would give a canary all the traffic."""
     if found.needs != "verdict" or found.verdict:
         return found
-    return _object(found, "{said}", "eval {suite} --agent {name}", said=found.reason)
+    return _object(found, found.cause, "{said}", "eval {suite} --agent {name}", said=found.reason)
 
 
 def never_added(found: Admission) -> Admission:
@@ -116,7 +117,7 @@ def never_added(found: Admission) -> Admission:
         return found
     reason = _("A new version has no verdict on '{suite}', so nothing was added.")
     command = f"version add {{agent}} && markscheme {_PROMOTE}"
-    return _object(found, reason, command, agent=found.version.agent)
+    return _object(found, "not_added", reason, command, agent=found.version.agent)
 
 
 def compare(kernel: ms.Kernel, before: Verdict, after: Verdict) -> Comparison | None:
@@ -151,11 +152,13 @@ def _against(found: Admission, tolerance: float) -> Admission:
     )
     figures = {"score": score, "baseline": baseline, "tolerance": tolerance}
     runs = {"before": found.baseline.run, "after": found.verdict.run}
-    return _object(found, reason, "compare {before} {after}", **figures, **runs)
+    return _object(found, "regression", reason, "compare {before} {after}", **figures, **runs)
 
 
-def _object(found: Admission, reason: str, command: str, **more: object) -> Admission:
+def _object(found: Admission, cause: str, reason: str, command: str, **more: object) -> Admission:
     values = {"name": found.version.name, "suite": found.gate.suite if found.gate else "", **more}
     quoted = {key: shlex.quote(str(value)) for key, value in values.items()}
     next_command = f"markscheme {command.format(**quoted)}"
-    return attrs.evolve(found, reason=reason.format(**values), next_command=next_command)
+    return attrs.evolve(
+        found, cause=cause, reason=reason.format(**values), next_command=next_command
+    )

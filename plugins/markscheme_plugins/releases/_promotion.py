@@ -44,7 +44,7 @@ async def earn_verdicts(
                 reason=found.reason, gone=gone
             )
             command = f"markscheme version add {shlex.quote(version.agent)}"
-            found = attrs.evolve(found, reason=reason, next_command=command)
+            found = attrs.evolve(found, cause="code_gone", reason=reason, next_command=command)
             return None if found.admitted else found, None
         await run(found, version)
         found = await ask_gate()

@@ -156,13 +156,15 @@ class State:
 class Admission:
     """What the gate makes of a version. `reason` is empty when it has no objection.
 
-    An optional gate has its `reason` and admits all the same. `needs` is `verdict` or `baseline`
-    when a run of this version, or of the current one, could change its mind.
+    An optional gate has its `reason` and admits all the same. `cause` is the kind of that reason,
+    and is never translated. `needs` is `verdict` or `baseline` when a run of this version, or of
+    the current one, could change its mind.
     """
 
     version: Version = attrs.field(repr=False)
     gate: Gate | None
     reason: str = ""
+    cause: str = ""
     next_command: str = ""
     needs: str = ""
     verdict: Verdict | None = None
@@ -180,6 +182,7 @@ class Admission:
             "admitted": self.admitted,
             "gate": attrs.asdict(self.gate) if self.gate else None,
             "reason": self.reason,
+            "cause": self.cause,
             "next_command": self.next_command,
             "verdict": attrs.asdict(self.verdict) if self.verdict else None,
             "baseline": attrs.asdict(self.baseline) if self.baseline else None,

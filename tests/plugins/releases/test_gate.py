@@ -71,13 +71,16 @@ def test_a_gate_needs_an_agent_and_a_sound_suite_in_the_workspace(project):
 @pytest.mark.parametrize("route", ROUTES.values(), ids=ROUTES)
 def test_every_route_needs_a_valid_pass(project, route):
     gated(project, "a b")
-    assert "has no verdict" in refused(project, route, project).message
+    error = refused(project, route, project)
+    assert "has no verdict" in error.message and error.admission.cause == "no_verdict"
     project.write_suite(rule={"min_score": 0.75})
     run = project.run(2)
     error = refused(project, route, project)
     assert "2 of 4" in error.message and error.message.endswith(f"markscheme report {run.id}")
+    assert error.admission.cause == "failed"
     project.write_suite()
-    assert "void" in refused(project, route, project).message
+    error = refused(project, route, project)
+    assert "void" in error.message and error.admission.cause == "void"
     project.run(2)
     route(project)
     assert project.check("support@2").admitted
@@ -87,7 +90,8 @@ def test_a_deleted_suite_shuts_the_gate(project):
     gated(project, "a b")
     project.run(2)
     (project.workspace.path / SUITE).unlink()
-    assert "no suite 'quiz'" in refused(project, project.use, "support@2").message
+    error = refused(project, project.use, "support@2")
+    assert "no suite 'quiz'" in error.message and error.admission.cause == "bad_suite"
     assert project.verdict(2) is None
 
 
@@ -105,6 +109,7 @@ def test_a_refused_new_version_is_not_added_and_the_advice_adds_it(project):
     assert len(project.status("support").versions) == 2
     expected = "markscheme version add support && markscheme promote support@3"
     assert error.admission.next_command == expected
+    assert error.admission.cause == "not_added"
 
 
 def test_a_canary_is_not_advised_to_take_all_the_traffic(project):
@@ -137,12 +142,13 @@ def test_the_score_must_reach_the_current_ones(project, candidate, tolerance, ad
     project.run(2)
     error = refused(project, project.use, "support@2")
     assert error.admission.next_command == "markscheme eval quiz --agent support@1"
+    assert error.admission.cause == "no_baseline"
     project.run(1)
     if admitted:
         assert project.use("support@2").after.current == 2
     else:
         found = refused(project, project.use, "support@2").admission
-        assert found.comparison.broke == ["c"]
+        assert (found.cause, found.comparison.broke) == ("regression", ["c"])
         assert "noise" in "\n".join(found.comparison.lines())
 
 

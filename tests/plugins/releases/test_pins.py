@@ -162,7 +162,7 @@ def test_promote_does_not_evaluate_code_that_is_gone(project):
     project.set_gate("support", "quiz")
     code.edit()
     error = refusal(ms.EVAL_GATE_FAILED, project.promote, "support@1")
-    assert "can't be evaluated" in error.message
+    assert "can't be evaluated" in error.message and error.admission.cause == "code_gone"
     assert list(project.kernel().runs()) == []
     assert project.ask("support@1", "a").succeeded and project.said("The code has changed")
 
@@ -180,7 +180,7 @@ def test_without_baseline_is_for_a_current_version_whose_code_is_gone(project):
     code.edit()
     project.add_version("support")
     error = refusal(ms.EVAL_GATE_FAILED, project.promote, "support@3")
-    assert "no longer at hand" in error.message
+    assert "no longer at hand" in error.message and error.admission.cause == "baseline_gone"
     assert error.admission.next_command == "markscheme promote support@3 --without-baseline"
     assert project.promote("support@3", without_baseline=True).after.current == 3
     assert "--without-baseline" in project.history("support")[-1].detail
