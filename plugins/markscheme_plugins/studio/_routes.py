@@ -8,6 +8,7 @@ from typing import Any
 
 from litestar import Request, Response, get
 from litestar.exceptions import NotFoundException
+from litestar.params import FromPath, FromQuery
 from litestar.params import FromPath
 
 from ._catalogue import catalogue
@@ -37,7 +38,7 @@ def page(request: AnyRequest) -> Response[bytes]:
 
 
 @get("/studio/catalogue", sync_to_thread=False)
-def messages(request: AnyRequest, chosen: str = "") -> Response[bytes]:
+def messages(request: AnyRequest, chosen: FromQuery[str] = "") -> Response[bytes]:
     content = json.dumps(catalogue(chosen), ensure_ascii=False).encode()
     return _revalidated(request, content, "application/json")
 
