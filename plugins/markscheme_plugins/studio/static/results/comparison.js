@@ -12,12 +12,16 @@ import { labelled, longText, snippet } from "./text.js";
 export function comparisonView(comparison) {
   return h(
     "div.stack.comparison",
-    conclusion(comparison),
-    comparison.paired > 0 && changes(comparison),
-    caveats(comparison),
+    comparisonSummary(comparison),
     flipped(comparison, "broke"),
     flipped(comparison, "fixed"),
   );
+}
+
+/** A comparison without its cases. */
+export function comparisonSummary(comparison) {
+  const figures = comparison.paired > 0 && changes(comparison);
+  return h("div.stack.comparison", conclusion(comparison), figures, caveats(comparison));
 }
 
 function conclusion({ verdict, inconclusive, agents, p_value: p }) {
