@@ -1,0 +1,84 @@
+// The History tab: who changed what is released, and when.
+
+import { get, path } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { percent } from "../lib/format.js";
+import { _, language } from "../lib/i18n.js";
+import { badge, empty, errorBox, loading, pagedRows, when } from "../ui/blocks.js";
+
+// A detail starts with the version concerned, if any, and goes on with remarks.
+const VERSION = /^[^;]*@(\d+)(?:; |$)/;
+
+export function historyTab({ agent, signal }) {
+  const host = h("div", loading());
+  const about = _("Versions, gates, releases and refusals will show here, with who asked for each.");
+  get(path`/agents/${agent.name}/history`, {}, signal).then(
+    (entries) =>
+      fill(host, entries.length ? pagedRows(entries.toReversed(), row) : empty(_("No history yet"), about)),
+    (error) => fill(host, errorBox(error)),
+  );
+  return host;
+}
+
+function row(entry) {
+  const { refused, detail, time } = entry;
+  const text = refused ? refusal(entry) : change(entry);
+  return h(
+    "li.row",
+    h("div.grow", h("p", text), (refused ? [detail] : remarks(entry)).map((r) => h("p.muted.text", r))),
+    refused && badge(_("Refused"), "bad", "cross"),
+    h("span.muted", when(time)),
+  );
+}
+
+function refusal({ actor, action }) {
+  if (action === "traffic") return _("{actor} tried to split the traffic.", { actor });
+  if (action === "promote") return _("{actor} tried to promote a version.", { actor });
+  return _("{actor} tried to make a version current.", { actor });
+}
+
+function change({ actor, action, detail, before, after }) {
+  const version = detail.match(VERSION)?.[1] ?? after.current;
+  const suite = (after.gate ?? before.gate)?.suite;
+  const values = { actor, version, suite, old: before.gate?.suite };
+  switch (action) {
+    case "version add":
+      if (before.current === after.current) return _("{actor} added version {version}.", values);
+      return _("{actor} added version {version} and made it current.", values);
+    case "version use":
+      return _("{actor} made version {version} current.", values);
+    case "promote":
+      return _("{actor} promoted version {version}.", values);
+    case "gate set":
+      if (after.gate.required) return _("{actor} made {suite} the required gate.", values);
+      return _("{actor} made {suite} the optional gate.", values);
+    case "gate remove":
+      return _("{actor} removed the gate, which was {suite}.", values);
+    case "suite rename":
+      return _("{actor} renamed the gate's suite from {old} to {suite}.", values);
+    case "traffic":
+      return _("{actor} split the traffic: {shares}.", { actor, shares: shares(after.traffic) });
+    case "rollback":
+      if (before.current === after.current) return _("{actor} rolled back the split.", values);
+      return _("{actor} rolled back to version {version}.", values);
+    default:
+      return `${actor}: ${action}`;
+  }
+}
+
+function remarks({ action, detail, before, after }) {
+  const said = action === "suite rename" ? "" : detail.replace(VERSION, "");
+  const hadSplit = Object.keys(before.traffic).length && !Object.keys(after.traffic).length;
+  const replaced = before.current && before.current !== after.current;
+  return [
+    replaced && _("Version {current} was current before.", before),
+    hadSplit && _("That ended the split: {shares}.", { shares: shares(before.traffic) }),
+    said === "--without-baseline" ? _("It was not compared with the current version.") : said,
+  ].filter(Boolean);
+}
+
+function shares(traffic) {
+  const share = ([version, weight]) =>
+    _("{share} to version {version}", { version, share: percent(weight / 100) });
+  return new Intl.ListFormat(language()).format(Object.entries(traffic).map(share));
+}

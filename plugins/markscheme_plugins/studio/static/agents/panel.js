@@ -1,0 +1,123 @@
+// One agent: its tabs, and saving its form. The form stays in the page, so that edits outlive a tab.
+
+import { get, path } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { _ } from "../lib/i18n.js";
+import { askBeforeLeaving, go, link, mayDiscardEdits, NEW, replace } from "../lib/router.js";
+import { qualityTab } from "../releases/quality.js";
+import { trafficTab } from "../releases/traffic.js";
+import { offerToRun } from "../runs/offer.js";
+import { onRunChange } from "../runs/watch.js";
+import { tabs } from "../ui/blocks.js";
+import { button } from "../ui/controls.js";
+import { redraw } from "../ui/focus.js";
+import { saveDocument } from "../ui/saving.js";
+import { newAgent } from "./draft.js";
+import { agentForm } from "./form.js";
+import { historyTab } from "./history.js";
+import { realRunsTab } from "./real-runs.js";
+import { suiteRows } from "./suites.js";
+
+export async function open({ name, query, panel, signal }) {
+  const isNew = name === NEW;
+  const read = (which = name) => get(path`/agents/${which}`, {}, signal);
+  const [first, choices, skills] = await Promise.all([
+    isNew ? query.from && read(query.from) : read(),
+    get("/agent-choices", {}, signal),
+    get("/skills", {}, signal),
+  ]);
+  const offered = { ...choices, skills: skills.map((skill) => skill.name) };
+  const [formHost, suites, other] = [h("div"), h("section.stack.tight"), h("div")];
+  const editTab = h("div.stack.loose", !isNew && suites, formHost);
+  const saveButton = button(_("Save"), save, { kind: "primary" });
+  const cancelButton = button(_("Cancel"), cancel);
+  let [agent, form, tabLife] = [];
+
+  function load(document) {
+    agent = document;
+    form = agentForm(agent, offered, { onEdit: showActions, onSubmit: () => saveButton.click() });
+    redraw(formHost, form.element);
+    showSuites(agent);
+    showActions();
+  }
+
+  function showSuites(document) {
+    agent.suites = document.suites;
+    redraw(suites, h("h3", { tabindex: -1 }, _("Evals")), suiteRows(agent));
+  }
+
+  function showActions() {
+    const dirty = form.isDirty();
+    const hadFocus = panel.actions.contains(document.activeElement);
+    saveButton.disabled = cancelButton.disabled = !dirty && !isNew;
+    panel.actions.hidden = Boolean(agent.editable.read_only) || (editTab.hidden && !dirty);
+    if (hadFocus && saveButton.disabled) panel.title.focus();
+    fill(panel.note, dirty && _("Unsaved changes"));
+  }
+
+  async function cancel() {
+    if (isNew) return go(["agents"]);
+    if (await mayDiscardEdits()) load(agent);
+    guard();
+  }
+
+  async function save() {
+    if (!editTab.hidden && !form.validate()) return;
+    const { name: target, body } = form.values();
+    const options = { etag: agent.etag, onReload: async () => load(await read()) };
+    try {
+      form.element.inert = true; // what is typed meanwhile would be lost
+      const saved = await saveDocument(path`/agents/${target}`, body, options);
+      if (!saved) return;
+      offerToRun(saved.name, saved.suites.map((suite) => suite.name));
+      if (signal.aborted) return;
+      if (isNew) return replace(["agents", saved.name, "edit"]);
+      load(saved);
+    } catch (error) {
+      if (signal.aborted || !error.code) throw error;
+      if (editTab.hidden) replace(["agents", name, "edit"]);
+      form.element.inert = false;
+      form.showError(error);
+    } finally {
+      form.element.inert = false;
+      if (document.activeElement === document.body) panel.title.focus();
+    }
+  }
+
+  function show([key, ...rest], tabQuery) {
+    tabLife?.abort();
+    tabLife = new AbortController();
+    const all = tabsOf(name);
+    const tab = (!isNew && all.find((one) => one.key === key)) || all[0];
+    const inBody = panel.body.contains(document.activeElement);
+    const inTabs = panel.tabs.contains(document.activeElement);
+    const shown = AbortSignal.any([signal, tabLife.signal]);
+    const hasEdits = () => form.isDirty();
+    if (!isNew) fill(panel.tabs, tabs(_("Parts of the agent"), all, tab.key));
+    editTab.hidden = Boolean(tab.view);
+    other.hidden = !tab.view;
+    fill(other, tab.view?.({ agent, rest, query: tabQuery, hasEdits, signal: shown }));
+    if (inBody || inTabs) panel.tabs.querySelector("[aria-current]")?.focus();
+    panel.body.scrollTop = 0;
+    showActions();
+  }
+
+  const guard = () => askBeforeLeaving(() => form.isDirty(), signal);
+  fill(panel.actions, cancelButton, saveButton);
+  fill(panel.body, editTab, other);
+  load(isNew ? newAgent(first) : first);
+  guard();
+  if (isNew) fill(panel.title, _("New agent"));
+  else onRunChange(async () => showSuites(await read()), signal);
+  return { show };
+}
+
+function tabsOf(name) {
+  return [
+    { key: "edit", label: _("Agent") },
+    { key: "quality", label: _("Quality"), view: qualityTab },
+    { key: "traffic", label: _("Traffic"), view: trafficTab },
+    { key: "runs", label: _("Runs"), view: realRunsTab },
+    { key: "history", label: _("History"), view: historyTab },
+  ].map((tab) => ({ ...tab, href: link(["agents", name, tab.key]) }));
+}

@@ -1,0 +1,39 @@
+// What changed between two versions, or between one and the agent's file.
+
+import { get } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { _ } from "../lib/i18n.js";
+import { diff, errorBox, loading } from "../ui/blocks.js";
+import { field, select } from "../ui/controls.js";
+import { confirm } from "../ui/dialog.js";
+import { routeOf, versionName } from "./parts.js";
+
+const FILE = "";
+
+export function showChanges(agent, versions, version) {
+  const chosen = version > 1 ? { from: version - 1, to: version } : { from: version, to: FILE };
+  const shown = h("div", { "aria-live": "polite" });
+  let latest;
+  const load = async (change) => {
+    const { from, to } = Object.assign(chosen, change);
+    fill(shown, loading());
+    const query = { after: to && `${agent.name}@${to}` };
+    const view = get(routeOf(agent, `versions/${from}/diff`), query).then(diffView, errorBox);
+    latest = view;
+    const element = await view;
+    if (latest === view) fill(shown, element);
+  };
+  const numbers = versions.map((known) => [known.version, versionName(known.version)]);
+  const later = [...numbers, [FILE, _("The agent as saved now")]];
+  const ends = h(
+    "div.columns",
+    field(_("From"), select(numbers, chosen.from, (from) => load({ from }))),
+    field(_("To"), select(later, chosen.to, (to) => load({ to }))),
+  );
+  load();
+  return confirm({ title: _("What changed"), body: [ends, shown], cancel: _("Close"), wide: true });
+}
+
+function diffView(found) {
+  return found.diff ? diff(found.diff.split("\n")) : h("p.muted", _("They are the same."));
+}

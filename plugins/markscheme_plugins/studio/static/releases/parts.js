@@ -1,0 +1,54 @@
+// What the screens about releases share.
+
+import { path } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { money, percent, score } from "../lib/format.js";
+import { _, ngettext } from "../lib/i18n.js";
+import { link } from "../lib/router.js";
+import { badge, status } from "../ui/blocks.js";
+
+export function routeOf(agent, rest) {
+  return `${path`/agents/${agent.name}`}/${rest}`;
+}
+
+/** The address of a version's run, as the parts that `go` and `link` take. */
+export function runPlace(agent, version, run) {
+  return ["agents", agent.name, "quality", version, run];
+}
+
+export function versionName(version) {
+  return _("Version {version}", { version });
+}
+
+export function currentBadge() {
+  return badge(_("Current"), "busy");
+}
+
+export function shareBadge(weight) {
+  return badge(_("{share} of traffic", { share: percent(weight / 100) }));
+}
+
+/** A void verdict is never shown as a pass. */
+export function verdictBadge(verdict) {
+  if (!verdict) return badge(_("Not evaluated"));
+  if (!verdict.valid) return badge(_("Void"), "warn", "alert");
+  return status(verdict.passed ? "passed" : "failed");
+}
+
+export function verdictLine(agent, verdict) {
+  if (!verdict) return h("p", verdictBadge(verdict));
+  const values = { passed: verdict.cases_passed, suite: verdict.suite };
+  const cases = ngettext(
+    "{passed} of {n} case on {suite}",
+    "{passed} of {n} cases on {suite}",
+    verdict.cases,
+    values,
+  );
+  const figures = [_("score {score}", { score: score(verdict.score) }), money(verdict.cost)];
+  return h(
+    "p.cluster",
+    verdictBadge(verdict),
+    h("a", { href: link(runPlace(agent, verdict.version, verdict.run)) }, cases),
+    h("span.muted", verdict.valid ? figures.join(" · ") : _("The suite has changed since.")),
+  );
+}

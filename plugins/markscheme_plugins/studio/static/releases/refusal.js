@@ -1,0 +1,76 @@
+// What the gate said of a version, and the step that could change its mind.
+
+import { h } from "../lib/dom.js";
+import { _ } from "../lib/i18n.js";
+import { link } from "../lib/router.js";
+import { callout } from "../ui/blocks.js";
+import { button } from "../ui/controls.js";
+import { notify } from "../ui/notices.js";
+import { evaluate } from "./evaluate.js";
+import { runPlace } from "./parts.js";
+
+/**
+ * `current` is the current version's number. Without `promote(version, options)`, as for a share
+ * of the traffic, no step is offered that would make the version current.
+ */
+export function refusalBox(agent, admission, { current, promote }) {
+  const title = _("The gate refused version {version}. Nothing has changed.", admission);
+  const [advice, ...steps] = nextSteps(agent, admission, current, promote);
+  const broke = admission.comparison?.broke ?? [];
+  const cases = [...broke.slice(0, 10), ...(broke.length > 10 ? ["…"] : [])].join(", ");
+  const box = callout(
+    "bad",
+    h("p.strong", title),
+    h("p.text", admission.reason),
+    broke.length > 0 && h("p", _("Cases that broke: {cases}", { cases })),
+    h("p", advice),
+    h("div.cluster", steps),
+  );
+  return Object.assign(box, { role: "alert", tabIndex: -1 });
+}
+
+/** Tell of a change, with whatever an optional gate or the server had to say about it. */
+export function announce(text, { admissions = [], notices = [] }) {
+  const warning = ({ reason }) => _("The gate is optional, and only warns: {reason}", { reason });
+  const remarks = [...admissions.filter(({ reason }) => reason).map(warning), ...notices];
+  notify([text, ...remarks].join("\n"), { tone: remarks.length ? "warn" : "good" });
+}
+
+function nextSteps(agent, { cause, version, verdict, gate }, current, promote) {
+  const to = (label, parts) => h("a.button", { href: link(parts) }, label);
+  const run = (number) =>
+    button(_("Evaluate version {version}", { version: number }), () =>
+      evaluate(agent, number, gate),
+    );
+  const promoting = (label, options) => promote && button(label, () => promote(version, options));
+  switch (cause) {
+    case "no_verdict":
+    case "void":
+      return [
+        _("It has to pass the suite as it is now."),
+        run(version),
+        promoting(_("Evaluate and promote")),
+      ];
+    case "no_baseline":
+      return [null, run(current), promoting(_("Evaluate and promote"))];
+    case "failed":
+    case "regression":
+      return [
+        _("See which cases it missed, mend the agent, and add a new version."),
+        to(_("See the run"), runPlace(agent, version, verdict.run)),
+        to(_("Edit the agent"), ["agents", agent.name, "edit"]),
+      ];
+    case "baseline_gone":
+      return [
+        _("It can be promoted on its own pass alone. The history will record that."),
+        promoting(_("Promote without comparing"), { without_baseline: true }),
+      ];
+    case "bad_suite":
+      return [
+        _("Mend the suite, or change the gate."),
+        to(_("Open the suite"), ["evals", gate.suite, "cases"]),
+      ];
+    default:
+      return [_("Add a new version from the agent as it is now, and promote that.")];
+  }
+}

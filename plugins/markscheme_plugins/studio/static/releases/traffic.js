@@ -1,0 +1,134 @@
+// The Traffic tab: who gets real work, how each version is doing with it, and rolling back.
+
+import { get, send } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { money, number, percent } from "../lib/format.js";
+import { _ } from "../lib/i18n.js";
+import { link } from "../lib/router.js";
+import { empty, errorBox, figures, loading } from "../ui/blocks.js";
+import { button } from "../ui/controls.js";
+import { redraw } from "../ui/focus.js";
+import { currentBadge, routeOf, verdictBadge, versionName } from "./parts.js";
+import { announce, refusalBox } from "./refusal.js";
+import { rollBack } from "./rollback.js";
+
+export function trafficTab({ agent, signal }) {
+  const host = h("div.stack.loose", loading());
+  const refresh = async () => {
+    const state = await get(routeOf(agent, "status"), {}, signal);
+    if (!state.versions.length) return fill(host, noVersions(agent));
+    redraw(host, overview(agent, state, refresh), splitForm(agent, state, refresh));
+  };
+  refresh().catch((error) => fill(host, errorBox(error)));
+  return host;
+}
+
+function noVersions(agent) {
+  const href = link(["agents", agent.name, "quality"]);
+  const about = _("Real work is shared among versions, and this agent has none yet.");
+  return empty(_("No traffic yet"), about, h("a.button", { href }, _("Go to Quality")));
+}
+
+function sharesOf({ traffic, current }) {
+  if (Object.keys(traffic).length) return traffic;
+  return current ? { [current]: 100 } : {};
+}
+
+function overview(agent, state, refresh) {
+  const shares = Object.entries(sharesOf(state));
+  const part = ([version, weight]) => {
+    const element = h(Number(version) === state.current ? "span.current" : "span");
+    element.style.setProperty("flex-grow", weight);
+    return element;
+  };
+  const label = ([version, weight]) =>
+    h("span", _("Version {version}: {share}", { version, share: percent(weight / 100) }));
+  const onRollBack = () => rollBack(agent, refresh);
+  return h(
+    "section.card.stack",
+    h(
+      "div.cluster.apart",
+      h("h3", { tabindex: -1 }, _("Serving now")),
+      button(_("Roll back"), onRollBack, { kind: "danger", icon: "back", "data-key": "back" }),
+    ),
+    h("div.shares", { "aria-hidden": true }, shares.map(part)),
+    shares.length
+      ? h("p.cluster.apart", shares.map(label))
+      : h("p.muted", _("No version is current, so this agent takes no real work yet.")),
+  );
+}
+
+function splitForm(agent, state, refresh) {
+  const saved = sharesOf(state);
+  const weights = { ...saved };
+  const [total, failure] = [h("p.grow", { role: "status" }), h("div")];
+  const save = button(_("Save split"), null, { kind: "primary", type: "submit" });
+  const reset = button(_("Cancel"), refresh);
+  const setWeight = (version, weight) => {
+    if (weight) weights[version] = weight;
+    else delete weights[version];
+    update();
+  };
+  const update = () => {
+    const sum = Object.values(weights).reduce((all, weight) => all + weight, 0);
+    save.disabled = reset.disabled = JSON.stringify(weights) === JSON.stringify(saved);
+    total.classList.toggle("problem", sum !== 100 && !save.disabled);
+    const values = { total: percent(sum / 100) };
+    const uneven = _("The shares add up to {total}, and must add up to 100%.", values);
+    fill(total, sum === 100 || save.disabled ? _("Total: {total}", values) : uneven);
+  };
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    try {
+      const change = await send("PUT", routeOf(agent, "traffic"), { traffic: weights });
+      announce(_("The split was saved."), change);
+      await refresh();
+    } catch (error) {
+      const admission = error.body?.admission;
+      fill(failure, admission ? refusalBox(agent, admission, state) : errorBox(error));
+      failure.scrollIntoView({ block: "nearest" });
+    }
+  };
+  update();
+  const rows = state.versions.toReversed().map((version) => row(version, state, weights, setWeight));
+  return h(
+    "form.stack",
+    { onsubmit },
+    h(
+      "div.stack.tight",
+      h("h3", _("Versions")),
+      h("p.muted", _("“Succeeded” means that the agent answered, not that it was right.")),
+    ),
+    h("ul.rows", { "aria-label": _("Versions") }, rows),
+    h("div.cluster", total, reset, save),
+    failure,
+  );
+}
+
+function row({ version, note, verdict, runs, success_rate, cost }, state, weights, setWeight) {
+  const weight = h("input", {
+    type: "number",
+    min: 0,
+    max: 100,
+    value: weights[version] ?? 0,
+    "aria-label": _("Share of version {version}, in percent", { version }),
+    "data-key": `weight-${version}`,
+    oninput: (event) => setWeight(version, event.target.valueAsNumber),
+  });
+  const name = h("span.strong", versionName(version));
+  return h(
+    "li.row.share",
+    { "aria-label": versionName(version) },
+    h(
+      "div.grow.stack.tight",
+      h("p.cluster", name, version === state.current && currentBadge(), verdictBadge(verdict)),
+      note && h("p.muted.one-line", note),
+    ),
+    figures([
+      [_("Real runs"), number(runs)],
+      [_("Succeeded"), percent(success_rate)],
+      [_("Cost"), money(cost)],
+    ]),
+    h("label.cluster", weight, "%"),
+  );
+}
