@@ -19,7 +19,7 @@ from ._lifetime import Lifetime
 from ._models import Meter, call_model
 from ._suite import Case, Check, Suite
 from ._threads import call
-from .messages import _, excerpt
+from .messages import _, excerpt, ngettext
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
@@ -72,9 +72,12 @@ class Context:
         if self._call_limit is None:
             request = attrs.evolve(request, messages=self.kernel.mask(request.messages))
         elif self._meter.calls >= self._call_limit:
-            message = _(
+            message = ngettext(
+                "The agent needed more than {limit} model call. To allow more, set "
+                "max_model_calls in its file, or limits.model_calls.",
                 "The agent needed more than {limit} model calls. To allow more, set "
-                "max_model_calls in its file, or limits.model_calls."
+                "max_model_calls in its file, or limits.model_calls.",
+                self._call_limit,
             )
             raise AttemptError("limit", message.format(limit=self._call_limit))
         self._meter.calls += 1

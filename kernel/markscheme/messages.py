@@ -77,7 +77,8 @@ def _catalogue(code: str) -> gettext.NullTranslations:
 
 def _(message: str) -> str:
     """Translate a message."""
-    return _catalogue(current_language()).gettext(message)
+    # gettext keeps a catalogue's header under the empty message.
+    return message and _catalogue(current_language()).gettext(message)
 
 
 def ngettext(singular: str, plural: str, count: int) -> str:

@@ -53,6 +53,12 @@ def markscheme(request, source, environment, tmp_path_factory):
     run(environment / "pip", "uninstall", "--yes", "markscheme")
 
 
+def test_the_compiled_catalogues_are_installed(markscheme, workspace):
+    assert "en, es, fr, ja" in run(markscheme, "--lang", "ja", "--help", cwd=workspace.path)
+    page = "from markscheme_plugins.studio._catalogue import catalogue; catalogue('ja')"
+    run(markscheme.with_name("python"), "-c", page, cwd=workspace.path)
+
+
 def test_init_and_eval_work_with_no_key_and_no_extra(markscheme, workspace):
     assert "DEMO" in run(markscheme, "init", cwd=workspace.path)
     assert "starter: passed" in run(markscheme, "eval", cwd=workspace.path)
@@ -67,6 +73,14 @@ def test_the_base_install_is_typed_and_brings_no_torch(markscheme, environment):
     )
     assert "torch" not in {package["name"] for package in installed}
     assert list(environment.parent.glob("lib/*/site-packages/markscheme/py.typed"))
+
+
+def test_studios_files_are_installed(markscheme, environment):
+    def files(folder):
+        return {path.relative_to(folder) for path in folder.rglob("*.*")}
+
+    (installed,) = environment.parent.glob("lib/*/site-packages/markscheme_plugins/studio/static")
+    assert files(installed) == files(ROOT / "plugins/markscheme_plugins/studio/static")
 
 
 def test_a_missing_extra_is_one_line_with_the_command(markscheme, workspace):

@@ -12,13 +12,15 @@ from pathlib import Path
 
 from babel import Locale
 from babel.messages import Catalog, Message
-from babel.messages.extract import extract_from_file
+from babel.messages.extract import extract
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
 ROOT = Path(__file__).parents[2]
 _KEYWORDS = {"_": None, "ngettext": (1, 2), "pgettext": ((1, "c"), 2)}
-_CALL = re.compile(r"(?<![\w.$])(?<!function )(?:_|[np]gettext)\(")
+_CALL = re.compile(r"(?<![\w$])(?<!function )(?:_|[np]gettext)\(")
+_TEXT = r"""(?:\s*(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')\s*\+?)+"""
+_LITERAL_CALL = re.compile(rf"(?<![\w$])(?:_\({_TEXT}|[np]gettext\({_TEXT},{_TEXT})(?=[,)])")
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|[{}]")
 _NO_DATE = datetime.fromtimestamp(0, UTC)
 _Found = tuple[str | tuple[str, ...], str | None]  # a message, or its two forms, and its sense
@@ -127,14 +129,13 @@ class Catalogues:
         return faults
 
 
-def fault_of(message: Message, plural_forms: int) -> str | None:
+def fault_of(message: Message) -> str | None:
+    """Babel reads a missing plural form as empty, and refuses a file with one too many."""
     forms = _forms(message)
     if not all(form.strip() for form in forms):
         return "untranslated"
     if message.fuzzy:
         return "fuzzy"
-    if len(forms) != (plural_forms if message.pluralizable else 1):
-        return "wrong number of plural forms"
     english = [set(_PLACEHOLDER.findall(text)) for text in _english(message)]
     for number, form in enumerate(forms, 1):
         # As in English, "one case" may leave the count out, but the last form serves any count.
@@ -149,7 +150,7 @@ def _faults(catalogue: Catalog, template: Catalog) -> Iterator[str]:
         found = catalogue.get(wanted.id, wanted.context)
         if not found or _english(found) != _english(wanted):
             yield f"missing: {wanted.id!r}"
-        elif fault := fault_of(found, catalogue.num_plurals):
+        elif fault := fault_of(found):
             yield f"{fault}: {wanted.id!r}"
         elif _is_on_page(found) != _is_on_page(wanted):
             yield f"moved: {wanted.id!r}"
@@ -172,6 +173,16 @@ def _in_python(path: Path) -> Iterator[_Found]:
                 yield texts[-1], texts[0] if name == "pgettext" else None
         elif _is_command(node) and (docstring := ast.get_docstring(node)):
             yield docstring, None
+        elif (
+            "scorers" in path.parts and _is_scorer(node) and (docstring := ast.get_docstring(node))
+        ):
+            yield docstring.partition("\n")[0], None  # which Studio shows beside its name
+
+
+def _is_scorer(node: ast.AST) -> bool:
+    if not isinstance(node, ast.ClassDef) or node.name.startswith("_"):
+        return False
+    return any(getattr(each, "name", "") == "score" for each in node.body)
 
 
 def _is_command(node: ast.AST) -> bool:
@@ -184,8 +195,9 @@ def _is_command(node: ast.AST) -> bool:
 
 
 def _in_javascript(path: Path) -> Iterator[_Found]:
-    options = {"jsx": False, "parse_template_string": True}
-    for found in extract_from_file("javascript", path, _KEYWORDS, options=options):
+    # Babel misses a call inside another's arguments or a nested template, so it gets each alone.
+    calls = "".join(f"{call});\n" for call in _LITERAL_CALL.findall(path.read_text("utf-8")))
+    for found in extract("javascript", io.BytesIO(calls.encode()), _KEYWORDS):
         yield found[1], found[3]
 
 
@@ -212,7 +224,7 @@ def _key(message: Message) -> str:
 
 def _sound(catalogue: Catalog) -> list[Message]:
     """A faulty translation is left out, so that it shows in English and breaks no `format`."""
-    return [each for each in _messages(catalogue) if not fault_of(each, catalogue.num_plurals)]
+    return [each for each in _messages(catalogue) if not fault_of(each)]
 
 
 def _messages(catalogue: Catalog) -> list[Message]:

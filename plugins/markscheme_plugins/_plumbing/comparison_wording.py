@@ -52,9 +52,12 @@ def why_inconclusive(comparison: "Comparison") -> str | None:
     if all(pair.before.errors == pair.before.count for pair in counted):
         return _("Every paired attempt of the earlier run is an error, so it has no scores.")
     if not is_complete(after):
-        text = _(
+        text = ngettext(
+            "The later run is incomplete ({status}, {scored} of {total} result), "
+            "so it can't show that nothing broke.",
             "The later run is incomplete ({status}, {scored} of {total} results), "
-            "so it can't show that nothing broke."
+            "so it can't show that nothing broke.",
+            after.start.total,
         )
         return text.format(status=after.summary, scored=len(after.results), total=after.start.total)
     return None
@@ -176,7 +179,11 @@ def _caveats(comparison: "Comparison") -> Iterator[str]:
     if then.run == now.run:
         yield _("These are the same run.")
     if not is_complete(comparison.before):
-        text = _("The earlier run is incomplete ({scored} of {total} results).")
+        text = ngettext(
+            "The earlier run is incomplete ({scored} of {total} result).",
+            "The earlier run is incomplete ({scored} of {total} results).",
+            then.total,
+        )
         yield text.format(scored=len(comparison.before.results), total=then.total)
     if then.repeat != now.repeat:
         text = ngettext(
@@ -244,7 +251,11 @@ def _sensitivity(test: "AgentTest") -> Iterator[str]:
         )
         yield text.format(least=least, passed=test.passed_before, cases=test.cases)
         return
-    text = _("The smallest drop that {cases} cases can show is {drop}: {least} broken, none fixed.")
+    text = ngettext(
+        "The smallest drop that {cases} case can show is {drop}: {least} broken, none fixed.",
+        "The smallest drop that {cases} cases can show is {drop}: {least} broken, none fixed.",
+        test.cases,
+    )
     yield text.format(cases=test.cases, drop=_points(test.smallest_drop), least=least)
     if test.fixed:
         text = _("With {fixed} fixed, as here, {least} must break.")

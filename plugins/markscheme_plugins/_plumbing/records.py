@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _, excerpt
+from markscheme.messages import _, excerpt, ngettext
 
 from . import spelt_json
 from .delimited import LINE, Row, count_breaks, split_rows
@@ -183,7 +183,11 @@ class Sheet(RecordFile):
 
     def _report_ragged(self, row: Row) -> None:
         cells, width = row.cells or [], len(self.titles)
-        message = _("The row has {count} cells, and the header has {width}.")
+        message = ngettext(
+            "The row has {count} cell, and the header has {width}.",
+            "The row has {count} cells, and the header has {width}.",
+            len(cells),
+        )
         hint = _(
             "Put a cell that holds {separator!r} in quotes, and write each quote inside it twice. "
             "If the row is right, give each of its columns a title."

@@ -28,34 +28,41 @@ class Causes:
         self._counts[_cause(error)] += 1
         return self._counts[_cause(error)] == 1
 
-    def lines(self, ending: ms.Fault | None) -> Iterator[str]:
-        """Name what ended the run, if anything did, and then the commonest other causes."""
+    def commonest(self, ending: ms.Fault | None) -> tuple[list[tuple[tuple[str, str], int]], int]:
+        """Return a few causes other than what ended the run, and how many more there are."""
         counts = self._counts.copy()
         if ending:
             del counts[_cause(ending)]
+        return counts.most_common(_MOST_CAUSES), max(0, len(counts) - _MOST_CAUSES)
+
+    def lines(self, ending: ms.Fault | None) -> Iterator[str]:
+        """Name what ended the run, if anything did, and then the commonest other causes."""
+        common, others = self.commonest(ending)
+        if ending:
             text = _("ended early ({kind}): {message}")
             yield text.format(kind=ending.kind, message=ending.message)
-        for (kind, message), count in counts.most_common(_MOST_CAUSES):
+        for (kind, message), count in common:
             text = ngettext(
                 "{n} error ({kind}): {message}", "{n} errors ({kind}): {message}", count
             )
             yield text.format(n=count, kind=kind, message=message)
-        if (others := len(counts) - _MOST_CAUSES) > 0:
+        if others:
             yield ngettext("and {n} other cause", "and {n} other causes", others).format(n=others)
 
 
 def totals(run: ms.Run) -> str:
     counts = run.counts
     texts = {
-        "pass": _("{n} pass"),
-        "fail": _("{n} fail"),
-        "warn": _("{n} warn"),
-        "info": _("{n} info"),
+        "pass": ngettext("{n} pass", "{n} pass", counts["pass"]),
+        "fail": ngettext("{n} fail", "{n} fail", counts["fail"]),
+        "warn": ngettext("{n} warn", "{n} warn", counts["warn"]),
+        "info": ngettext("{n} info", "{n} info", counts["info"]),
         "error": ngettext("{n} error", "{n} errors", counts["error"]),
     }
     tallies = [text.format(n=counts[s]) for s, text in texts.items() if counts[s] or s == "pass"]
     if run.start.skipped:
-        tallies.append(_("{n} skipped").format(n=run.start.skipped))
+        text = ngettext("{n} skipped", "{n} skipped", run.start.skipped)
+        tallies.append(text.format(n=run.start.skipped))
     parts = [", ".join(tallies)]
     if run.score is not None:
         parts.append(_("score {score:.2f}").format(score=run.score))

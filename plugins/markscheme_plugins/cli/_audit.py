@@ -74,9 +74,11 @@ def _print_case(case: CaseAudit) -> None:
     out.spans((MARKS["fail" if case.weak else "error"], "red"), (f" {one_line(case.case)}", "bold"))
 
     def show(text: str, trial: Trial) -> None:
-        turn = _("turn {n}: ").format(n=trial.turn) if case.turns > 1 else ""
         answer = one_line(excerpt(trial.answer, 300))
-        out.line(f"    {turn}{text.format(kind=trial.mutation, answer=answer, score=trial.score)}")
+        text = text.format(kind=trial.mutation, answer=answer, score=trial.score)
+        if case.turns > 1:
+            text = _("turn {n}: {text}").format(n=trial.turn, text=text)
+        out.line(f"    {text}")
 
     for trial in case.rejected:
         show(_('rejects its expected answer (score {score:.2f}): "{answer}"'), trial)

@@ -108,5 +108,6 @@ def _print_enabling(enabling: "Enabling", dry_run: bool) -> None:
         message = ngettext("{count} case would be enabled", "{count} cases would be enabled", count)
     else:
         message = ngettext("{count} case enabled", "{count} cases enabled", count)
-    waiting = _("{count} still pending").format(count=len(enabling.pending))
-    out.line(f"{message.format(count=count)}, {waiting}")
+    pending = len(enabling.pending)
+    waiting = ngettext("{count} still pending", "{count} still pending", pending)
+    out.line(f"{message.format(count=count)}, {waiting.format(count=pending)}")

@@ -196,5 +196,6 @@ def _print_help(commands: Any) -> None:
 
 def _summary(offered: Any) -> str:
     command = _resolve(offered)
-    text = command.info.help if isinstance(command, typer.Typer) else inspect.getdoc(command)
-    return _usage.summary(text) if isinstance(text, str) else ""
+    if not isinstance(command, typer.Typer):
+        return _usage.summary(inspect.getdoc(command))
+    return text.partition("\n")[0] if isinstance(text := command.info.help, str) else ""

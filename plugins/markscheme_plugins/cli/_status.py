@@ -6,7 +6,7 @@ from typing import Annotated
 import attrs
 import typer
 
-from markscheme.messages import _, excerpt
+from markscheme.messages import _, excerpt, pgettext
 
 from .._plumbing.figures import money
 from ..releases.values import RealRun, State, Status, VersionStatus
@@ -70,7 +70,17 @@ def history(
             for entry in entries
         ]
         out.table(
-            [(_("Time"), _("Actor"), _("Command"), _("Change"), _("Detail")), *rows], titled=True
+            [
+                (
+                    pgettext("time of day", "Time"),
+                    _("Actor"),
+                    _("Command"),
+                    _("Change"),
+                    _("Detail"),
+                ),
+                *rows,
+            ],
+            titled=True,
         )
 
 
@@ -97,5 +107,12 @@ def _print_runs(runs: Sequence[RealRun]) -> None:
         )
         for run in runs
     ]
-    titles = (_("Real run"), _("Time"), _("Version"), _("Outcome"), _("Cost"), _("Input"))
+    titles = (
+        _("Real run"),
+        pgettext("time of day", "Time"),
+        _("Version"),
+        _("Outcome"),
+        _("Cost"),
+        _("Input"),
+    )
     out.table([titles, *rows], titled=True)

@@ -100,7 +100,15 @@ def _last_run(run: dict[str, Any] | None) -> str:
     started = datetime.fromisoformat(run["started"]).astimezone().strftime("%Y-%m-%d %H:%M")
     passes = f"{run['counts']['pass']}/{run['total']}"
     cost = _("cost {cost}").format(cost=money(run["cost"]))
-    return f"{_(run['status'])} {passes}, {started}, {cost}"
+    statuses = {
+        "pending": _("pending"),
+        "running": _("running"),
+        "grading": _("grading"),
+        "passed": _("passed"),
+        "failed": _("failed"),
+        "stopped": _("stopped"),
+    }
+    return f"{statuses.get(run['status'], run['status'])} {passes}, {started}, {cost}"
 
 
 def _print_suite(suite: dict[str, Any]) -> None:

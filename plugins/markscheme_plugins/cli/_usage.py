@@ -69,16 +69,17 @@ def _invalid(reason: str) -> str:
 
 
 def _description(docstring: str | None) -> str:
-    return _(text) if (text := inspect.cleandoc(docstring or "")) else ""
+    return _(inspect.cleandoc(docstring or ""))
 
 
 def _help(command: Any, context: Any) -> str:
     width = max(min(shutil.get_terminal_size().columns - 2, _MOST_COLUMNS), 50)
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
     lines = [_("Usage: {command}").format(command=usage)]
-    for paragraph in filter(None, _description(command.help).split("\n\n")):
-        lines += ["", *(f"  {line}" for line in wrap(paragraph, width - 2))]
     below = getattr(command, "commands", {}).items()
+    about = command.help if below else _description(command.help)  # a group's is no docstring
+    for paragraph in filter(None, (about or "").split("\n\n")):
+        lines += ["", *(f"  {line}" for line in wrap(paragraph, width - 2))]
     sections = {
         _("Arguments:"): list(_parameters(command, context, "argument")),
         _("Options:"): list(_parameters(command, context, "option")),

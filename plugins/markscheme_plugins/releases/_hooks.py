@@ -27,6 +27,7 @@ class VersionSource:
         if not REFERENCE.fullmatch(name):
             return None
         import asyncio
+        import contextvars
         from concurrent.futures import ThreadPoolExecutor
 
         from ._store import open_store
@@ -36,7 +37,7 @@ class VersionSource:
                 return (await store.find(name)).as_agent()
 
         with ThreadPoolExecutor(1) as thread:  # the caller's thread may have a loop of its own
-            return thread.submit(asyncio.run, find()).result()
+            return thread.submit(contextvars.copy_context().run, asyncio.run, find()).result()
 
 
 class VerdictRecorder:
@@ -64,6 +65,7 @@ class VerdictRecorder:
 class RealRunOutcome:
     """Only for `markscheme ask`: whether the agent gave an answer that was let through."""
 
+    internal: ClassVar[bool] = True
     needs_attempt: ClassVar[bool] = True
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:

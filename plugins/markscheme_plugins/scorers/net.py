@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, language
 
 from ._verdict import JudgeSettings, ask_for_verdict
 
@@ -29,6 +29,8 @@ _MET = ms.Score(1.0)
 class NetExpect:
     """Only for `markscheme net`: whether a command did what its case expects."""
 
+    internal: ClassVar[bool] = True
+
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
         reason = _output(answer).why_missed(answer.attachments["expectation"])
         return ms.Score(0.0, reason) if reason else _MET
@@ -38,11 +40,15 @@ class NetExpect:
 class NetRubric:
     """Only for `markscheme net`: whether a judge finds that every point of a rubric holds."""
 
+    internal: ClassVar[bool] = True
     chat_model: ClassVar[str] = "judge"
     reads_settings: ClassVar[tuple[str, ...]] = JudgeSettings.reads_settings
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
-        output = _output(answer)
+        with language("en"):  # even a fault's message ends up in a report line
+            return await self._judge(case, _output(answer), context)
+
+    async def _judge(self, case: ms.Case, output: "CommandOutput", context: ms.Context) -> ms.Score:
         if reason := output.why_unfit_to_judge():
             return ms.Score(0.0, reason)
         # The attempt has no deadline, for its command's sake, so the judge gets its own.

@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _, excerpt
+from markscheme.messages import _, excerpt, ngettext
 
 from ..._plumbing.files import read_text
 from .._advice import with_advice
@@ -89,7 +89,11 @@ def _cases(
         if count <= width:
             yield reader.case(row, line)
             continue
-        message = _("The row has {count} cells, and the header has {width}.")
+        message = ngettext(
+            "The row has {count} cell, and the header has {width}.",
+            "The row has {count} cells, and the header has {width}.",
+            count,
+        )
         message, hint = message.format(count=count, width=width), _("Write a bar in a cell as \\|.")
         extra = "|".join(cells[width:]).strip()
         reader.problems.append(ms.Problem(message, hint, line=line, case=row["id"], value=extra))

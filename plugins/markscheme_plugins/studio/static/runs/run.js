@@ -3,7 +3,7 @@
 import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
-import { _ } from "../lib/i18n.js";
+import { _, pgettext } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
 import { runView } from "../results/run.js";
 import { callout, errorBox } from "../ui/blocks.js";
@@ -13,7 +13,7 @@ import { sourceOf } from "./source.js";
 import { announce, followRun, isLive } from "./watch.js";
 
 export function runPage(suiteName, id, signal) {
-  const [heading, compare] = [h("h3.grow.runs-heading", _("Run")), h("div")];
+  const [heading, compare] = [h("h3.grow.runs-heading", pgettext("noun", "Run")), h("div")];
   const load = async () => {
     const run = await get(path`/runs/${id}`, { results: false }, signal);
     fill(heading, _("Run of {time}", { time: dateTime(run.started) }));

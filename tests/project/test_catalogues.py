@@ -1,0 +1,118 @@
+"""The catalogues are complete and compiled, and each of the checks that says so can fail."""
+
+import ast
+import gettext
+import json
+
+import pytest
+from babel.messages.pofile import PoFileError
+
+import markscheme as ms
+from markscheme_plugins.authoring.editing import list_scorers
+from support.catalogues import Catalogues
+
+pytestmark = pytest.mark.xdist_group("catalogues")
+_FUNCTIONS = ("_", "ngettext", "pgettext")
+
+
+def test_every_message_is_translated_and_compiled():
+    assert {"es", "fr", "ja"} <= set(Catalogues().codes())
+    faults = Catalogues().faults()
+    assert not faults, "\n".join([f"{len(faults)} faults. See docs/languages.md.", *faults[:20]])
+
+
+def test_every_message_can_be_extracted():
+    catalogues, computed = Catalogues(), []
+    for path, _name in catalogues.sources():
+        for node in ast.walk(ast.parse(path.read_bytes())) if path.suffix == ".py" else ():
+            name = getattr(getattr(node, "func", None), "id", "")
+            texts = node.args[: 1 if name == "_" else 2] if name in _FUNCTIONS else ()
+            computed += [path.name for text in texts if not isinstance(text, ast.Constant)]
+    assert sorted(computed) == ["_scorers.py", "_usage.py"]  # docstrings
+    assert catalogues.unextracted() == []
+    template = catalogues.extract()
+    descriptions = [scorer["description"] for scorer in list_scorers(ms.Kernel())]
+    assert [text for text in descriptions if not text or text not in template] == []
+
+
+_SCRIPT = """\
+const quotes = /["'`]/g, half = a?.b / 2 ?? 0;
+export const view = async ({ n, ...rest }) => [
+  `${n ? `(${ngettext("{n} case", "{n} cases", n)})` : pgettext("noun", "Run")}`,
+];
+"""
+_FRENCH = {
+    ("Hello, {name}.", None): "Bonjour, {name}.",
+    ("Run", "noun"): "Exécution",
+    ("{n} case", None): ("{n} essai", "{n} essais"),
+}
+
+
+@pytest.fixture
+def project(tmp_path):
+    made = Catalogues(tmp_path)
+    made.kernel.mkdir(parents=True)
+    made.plugins.mkdir(parents=True)
+    (made.kernel / "a.py").write_text("""text = f'{_("Hello, {name}.")}!'\n""")
+    (made.plugins / "a.js").write_text(_SCRIPT)
+    made.sync("fr")
+    french = made.read("fr")
+    french.mime_headers = [("Plural-Forms", "nplurals=2; plural=(n > 1);")]
+    for key, translation in _FRENCH.items():
+        french.get(*key).string = translation
+    made.write("fr", french)
+    made.sync()
+    assert made.faults() == made.unextracted() == []
+    return made
+
+
+def test_one_catalogue_serves_python_and_the_page(project):
+    compiled = gettext.translation("markscheme", project.kernel / "locale", ["fr"])
+    assert compiled.gettext("Hello, {name}.") == "Bonjour, {name}."
+    assert [compiled.ngettext("{n} case", "", n) for n in (0, 2)] == ["{n} essai", "{n} essais"]
+    page = json.loads((project.plugins / "studio/locale/fr.json").read_bytes())
+    assert page["messages"] == {
+        "noun\x04Run": "Exécution",
+        "{n} case\0": ["{n} essai", "{n} essais"],
+    }
+    assert page["plurals"][:3] == [0, 0, 1]
+    assert page["languages"] == {"en": "English", "fr": "Français"}
+
+
+@pytest.mark.parametrize(
+    ("fault", "old", "new"),
+    [
+        ("missing", 'msgid "Hello', 'msgid "Hi'),
+        ("missing", '"{n} cases"', '"{n} old cases"'),
+        ("untranslated", "Bonjour, {name}.", ""),
+        ("untranslated", "{n} essai", ""),
+        ("stale", "#: markscheme/a.py", 'msgid "Gone"\nmsgstr "Parti"\n\n#: markscheme/a.py'),
+        ("obsolete", "#: markscheme/a.py", '#~ msgid "Go"\n#~ msgstr "Va"\n\n#: markscheme/a.py'),
+        ("fuzzy", 'msgid "Hello', '#, fuzzy\nmsgid "Hello'),
+        ("moved", "a.js", "a.py"),
+        ("mismatched placeholder", "Bonjour, {name}", "Bonjour, {nom}"),
+        ("mismatched placeholder", "Bonjour, {name}", "Bonjour, {name:d}"),
+        ("mismatched placeholder", "Bonjour, {name}", "Bonjour { {name}"),
+        ("mismatched placeholder", "Bonjour, {name}", "Bonjour"),
+        ("mismatched placeholder", '"{n} essais"', '"des essais"'),
+        ("untranslated", '\nmsgstr[1] "{n} essais"', ""),
+        ("out of date", "Bonjour", "Salut"),
+        ("out of date", "Exécution", "Essai"),
+    ],
+)
+def test_a_fault_is_found(project, fault, old, new):
+    path = project.path("fr")
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    assert any(f"{fault}:" in found for found in project.faults()), project.faults()
+
+
+def test_a_plural_form_too_many_is_refused(project):
+    path = project.path("fr")
+    path.write_bytes(path.read_bytes().replace(b'essais"', b'essais"\nmsgstr[2] "{n} autres"'))
+    with pytest.raises(PoFileError, match="num_plurals"):
+        project.faults()
+
+
+def test_a_script_whose_message_is_no_literal_is_found(project):
+    (project.plugins / "a.js").write_text("_(title);")
+    assert project.unextracted() == ["markscheme_plugins/a.js"]
