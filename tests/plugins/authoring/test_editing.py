@@ -7,7 +7,7 @@ import pytest
 
 import markscheme as ms
 from markscheme_plugins.analysis.again import rescore
-from markscheme_plugins.analysis.overview import list_suites
+from markscheme_plugins.analysis.overview import describe_suite, list_suites
 from markscheme_plugins.authoring import editing
 from support.releases import SECRET, Project
 
@@ -132,6 +132,48 @@ def test_a_table_with_a_problem_is_read_and_mended(workspace):
     assert refusal(editing.save_suite, kernel, "s", document).problems[0].field == "type"
     document["cases"][1]["checks"] = [{"scorer": "exact"}]
     assert editing.save_suite(kernel, "s", document)["problems"] == []
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("yaml", FILES["yaml"].replace("expected: first", "expceted: first")),
+        ("yaml", "cases: [\n"),
+        ("json", FILES["json"][:-4]),
+        ("jsonl", FILES["jsonl"] + "{\n"),
+    ],
+)
+def test_a_file_read_in_part_says_that_it_must_be_mended_there(workspace, suffix, text):
+    path, kernel = write(workspace, suffix, text), workspace.kernel()
+    for document in (read(kernel), {"cases": [CASE]}):
+        first, *others = refusal(editing.save_suite, kernel, "s", document).problems
+        assert (first.file, bool(others)) == (f".agents/evals/s.{suffix}", True)
+        assert "in the file itself" in first.hint
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [*FILES.items(), ("yaml", FILES["yaml"].replace("one\n", "one\n    graders: [contains]\n"))],
+)
+def test_what_show_prints_can_be_saved(workspace, suffix, text):
+    path, kernel = write(workspace, suffix, text), workspace.kernel()
+    shown = json.loads(json.dumps(describe_suite(kernel, kernel.suite("s"))))
+    editing.save_suite(kernel, "s", shown)
+    assert path.read_bytes().decode() == text
+    shown["cases"][0]["expected"] = "other"
+    editing.save_suite(kernel, "s", shown)
+    assert describe_suite(kernel, kernel.suite("s")) == shown
+    changed = shown | {"metadata": {"scratch": True}}
+    assert refusal(editing.save_suite, kernel, "s", changed).problems[0].field == "metadata"
+
+
+def test_a_conversation_isnt_changed_in_the_form_of_show(workspace):
+    write(workspace, "yaml")
+    shown = describe_suite(kernel := workspace.kernel(), kernel.suite("s"))
+    shown["cases"][1]["prompt"] = "other"
+    (problem,) = refusal(editing.save_suite, kernel, "s", shown).problems
+    assert (problem.case, problem.field) == ("b", "prompt")
 
 
 def test_a_secret_is_never_saved_as_its_mask(workspace):

@@ -1,7 +1,7 @@
 """Checking, saving, renaming and deleting a suite."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +26,26 @@ from ._saving import (
     relabelled,
     trial_file,
 )
+from ._shown import as_written
 from .forms import SuiteForm
 
 
-def check_suite(kernel: ms.Kernel, name: str, document: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the `problems` that would keep a document from being saved, and its `warnings`."""
+def check_suite(
+    kernel: ms.Kernel,
+    name: str,
+    document: Mapping[str, Any],
+    *,
+    etag: str | None = None,
+    create: bool = False,
+) -> dict[str, Any]:
+    """Return the `problems` that would keep a document from being saved, and its `warnings`.
+
+    Raises `STALE` where `save_suite` would.
+    """
     try:
         form = _form(document)
-        suite, _text = _tried(kernel, name, _found(kernel, name, form), form, document)
+        old = _fresh(kernel, name, form, etag, create)
+        suite, _text = _tried(kernel, name, old, form, document)
     except ms.MarkschemeError as error:
         if error.code not in (ms.INVALID_ARGUMENT, READ_ONLY):
             raise
@@ -58,14 +70,12 @@ def save_suite(
     """
     form = _form(document)
     with one_at_a_time(kernel):
-        old = _found(kernel, name, form)
-        renamed = old is not None and old.suite.name != name
-        check_fresh(name, old.etag if old else None, etag, create and not renamed)
+        old = _fresh(kernel, name, form, etag, create)
         suite, text = _tried(kernel, name, old, form, document)
         assert suite.path
         if old:  # once more, since an editor may have saved while this was tried
             check_fresh(name, read(kernel, old.suite.name).etag, old.etag, False)
-        if old and renamed:
+        if old and old.suite.name != name:
             follow_rename(kernel, old.suite, suite, text, actor)
         elif not old or text != AgentFile.read(old.path, kernel).text:
             write_text(suite.path, text)
@@ -87,6 +97,15 @@ def _form(document: Mapping[str, Any]) -> SuiteForm:
         message = _("This document holds only a page of the cases, and would drop the others.")
         raise not_saved([ms.Problem(message, _("List every case."), field="page")])
     return ms.from_data(document, SuiteForm)
+
+
+def _fresh(
+    kernel: ms.Kernel, name: str, form: SuiteForm, etag: str | None, create: bool
+) -> Reading | None:
+    old = _found(kernel, name, form)
+    renamed = old is not None and old.suite.name != name
+    check_fresh(name, old.etag if old else None, etag, create and not renamed)
+    return old
 
 
 def _found(kernel: ms.Kernel, name: str, form: SuiteForm) -> Reading | None:
@@ -116,7 +135,8 @@ def _tried(
     """Return the suite as it would be read back, and its file's text, or raise what is wrong."""
     before = old.suite if old else None
     guard_suite(kernel, before)
-    merge = Merge(kernel, before or ms.Suite(name), document)
+    base = before or ms.Suite(name)
+    merge = Merge(kernel, base, as_written(kernel, base, document))
     *paths, last = _paths(kernel, name, old, form.format)
     try:
         if merge.problems:
@@ -146,6 +166,20 @@ def _paths(kernel: ms.Kernel, name: str, old: Reading | None, wanted: str | None
     return [suites_folder(kernel) / (name + SUFFIXES[format]) for format in formats]
 
 
+def _only_in_the_file(
+    kernel: ms.Kernel, before: ms.Suite | None, found: Sequence[ms.Problem]
+) -> list[ms.Problem]:
+    """Only a table's writer can rewrite a file that was read in part."""
+    if not (before and before.path) or format_of(before.path) == "table":
+        return []
+    old, new = ({kernel.mask(p.message) for p in each} for each in (before.problems, found))
+    if not old & new:
+        return []
+    message = _("The file can't be read whole, so saving from here could lose a part of it.")
+    hint = _("Mend its other problems in the file itself.")
+    return [ms.Problem(message, hint, file=kernel.relative(before.path))]
+
+
 def _as_file(
     kernel: ms.Kernel, old: Reading | None, merge: Merge, path: Path
 ) -> tuple[ms.Suite, str]:
@@ -161,7 +195,9 @@ def _as_file(
         message = _("Only a table suite has a near scorer.")
         raise not_saved([ms.Problem(message, _("Change the checks."), field="near")])
     if problems := kernel.check(suite):
-        raise not_saved([*(before.problems if before and not before.cases else ()), *problems])
+        in_part = before and (not before.cases or format_of(path) in ("yaml", "json"))
+        unread = before.problems if before and in_part else ()
+        raise not_saved([*_only_in_the_file(kernel, before, unread), *unread, *problems])
     with trial_file(path, beside=linked) as trial:
         try:
             if old:
@@ -170,7 +206,8 @@ def _as_file(
             text = AgentFile.read(trial, kernel).text
         except ms.MarkschemeError as error:
             found = error.problems or [ms.Problem(error.message.replace(str(trial), path.name))]
-            raise not_saved(relabelled(kernel, found, trial, path)) from None
+            found = relabelled(kernel, found, trial, path)
+            raise not_saved([*_only_in_the_file(kernel, before, found), *found]) from None
         written = kernel.suite(trial)
     found, warnings = (
         relabelled(kernel, each, trial, path) for each in (written.problems, written.warnings)

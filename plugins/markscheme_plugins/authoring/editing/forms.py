@@ -76,6 +76,7 @@ class SuiteForm:
     scratch: bool = False
     dataset: str | None = None
     cases: list[CaseForm] = attrs.Factory(list)
+    metadata: dict[str, Any] | None = None
     file: Any = None
     etag: Any = None
     editable: Any = None
