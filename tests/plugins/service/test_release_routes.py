@@ -1,5 +1,7 @@
 """What only HTTP shows of the releases. tests/plugins/remote has the rules themselves."""
 
+import json
+
 import httpx
 import pytest
 
@@ -47,7 +49,7 @@ def test_replies_are_the_commands_json(project, client):
         "history": "history support",
     }.items():
         reply = client.get(f"{AGENT}/{path}")
-        assert reply.json() == project.workspace.json(*command.split())
+        assert reply.json() == json.loads(project.workspace.call(*command.split(), "--json").stdout)
         assert SECRET not in reply.text
     assert client.get(f"{AGENT}/status").json() == project.status("support").as_json()
     assert SECRET not in client.get(f"{AGENT}/versions/1", params={"form": "data"}).text
@@ -114,3 +116,16 @@ def test_stopping_the_server_stops_a_promotion_and_keeps_its_results(project):
         wait_until((project.workspace.path / "hanging").exists)
     (run,) = project.kernel().runs()
     assert (run.status, len(run.results), project.state("support").current) == ("stopped", 3, None)
+
+
+def test_two_versions_of_one_run_can_be_set_side_by_side(project, client):
+    project.add("a b c", "a b d")
+    run = project.run(1, 2).id
+    query = {"before": run, "after": run, "before_agent": "support@1"}
+    rows = client.get("/compare/cases", params={**query, "after_agent": "support@2"}).json()
+    assert [row["change"] for row in rows] == ["same", "same", "broke", "fixed"]
+    assert {(row["before"]["agent"], row["after"]["agent"]) for row in rows} == {
+        ("support@1", "support@2")
+    }
+    assert client.get("/compare/cases", params=query).status_code == 400
+    assert client.get("/compare/cases", params={**query, "after_agent": "x"}).status_code == 404
