@@ -1,11 +1,11 @@
 """What the writers of report files share."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, ngettext
 
 from .review import Review
 
@@ -22,6 +22,22 @@ def gather(
     if not reviews and not refusals:
         refusals = [(NO_SUITE, ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, _("No suite was run.")))]
     return reviews, refusals
+
+
+def verdict(reviews: Sequence[Review], refused: Sequence[Refused]) -> str:
+    """Say in a few words how all the suites went."""
+    total = len(reviews) + len(refused)
+    passed = sum(review.run.status == "passed" for review in reviews)
+    if total == 1:
+        return reviews[0].run.summary if reviews else _("did not run")
+    if passed == total:
+        return ngettext("passed ({n} suite)", "passed ({n} suites)", total).format(n=total)
+    text = ngettext(
+        "failed ({missed} of {n} suite did not pass)",
+        "failed ({missed} of {n} suites did not pass)",
+        total,
+    )
+    return text.format(missed=total - passed, n=total)
 
 
 def write_report(path: str | os.PathLike[str], pieces: Iterable[str]) -> None:

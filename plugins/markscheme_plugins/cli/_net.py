@@ -58,6 +58,7 @@ def net(
     output: _options.Output = None,
     junit: _options.Junit = None,
     markdown: _options.Markdown = None,
+    html: _options.Html = None,
 ) -> None:
     """Run the command cases in docs/evals."""
     kernel: ms.Kernel = context.obj
@@ -79,9 +80,9 @@ def net(
     if only_list:
         _list(select(), kernel, as_json)
         return
-    for path in filter(None, (output, junit, markdown)):
+    for path in filter(None, (output, junit, markdown, html)):
         _protect_cases(path, kernel)
-    with Reports(kernel, junit, markdown, keep=[output]) as reports:
+    with Reports(kernel, junit, markdown, html, keep=[output]) as reports:
         if output:
             reports.claim(output, [])
         selection = select()

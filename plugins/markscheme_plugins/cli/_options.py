@@ -27,6 +27,10 @@ Markdown = Annotated[
     Path | None,
     typer.Option("--markdown", metavar="FILE", help=_("Write a summary for a pull request.")),
 ]
+Html = Annotated[
+    Path | None,
+    typer.Option("--html", metavar="FILE", help=_("Write one web page that works offline.")),
+]
 Cases = Annotated[
     list[str] | None, typer.Option("--case", metavar="ID", help=_("Only this case. Repeatable."))
 ]

@@ -1,4 +1,4 @@
-"""The files of `--junit` and `--markdown`."""
+"""The files of `--junit`, `--markdown` and `--html`."""
 
 import contextlib
 import itertools
@@ -15,7 +15,7 @@ from markscheme.messages import _
 from .._plumbing.own_files import LOG_START, REPORT_START, START_BYTES
 from .._plumbing.reports import NO_SUITE, Refused
 
-FILE_FLAGS = ("--junit", "--markdown", "--output")
+FILE_FLAGS = ("--junit", "--markdown", "--html", "--output")
 _Writer = Callable[[Path, Sequence[ms.Run], Sequence[Refused]], None]
 
 
@@ -32,11 +32,12 @@ class Reports:
         kernel: ms.Kernel,
         junit: Path | None,
         markdown: Path | None,
+        html: Path | None,
         keep: Iterable[str | Path | None] = (),
     ) -> None:
         self.runs: list[ms.Run] = []
         self.refused: list[Refused] = []
-        self.notes: dict[str, Sequence[str]] = {}  # by run, for the Markdown
+        self.notes: dict[str, Sequence[str]] = {}  # by run, for the Markdown and the HTML
         self._kernel, self._keep = kernel, [os.path.realpath(path) for path in keep if path]
         self._files: list[tuple[Path, _Writer]] = []
         if junit:
@@ -47,6 +48,10 @@ class Reports:
             from ..recorders.markdown import write_markdown
 
             self._files.append((markdown, partial(write_markdown, notes=self.notes)))
+        if html:
+            from ..studio.report import write_html
+
+            self._files.append((html, partial(write_html, notes=self.notes)))
 
     def __enter__(self) -> Self:
         # What is sent down a pipe can't be taken back, and is never stale.
@@ -54,7 +59,7 @@ class Reports:
         try:
             self._write(files, [(NO_SUITE, unfinished())])
         except ms.MarkschemeError as error:
-            self._write(files, [(NO_SUITE, error)])  # for the other file to say why
+            self._write(files, [(NO_SUITE, error)])  # for the other files to say why
             raise
         return self
 
@@ -68,7 +73,7 @@ class Reports:
         self._write(self._files, self.refused)
 
     def _write(self, files: Iterable[tuple[Path, _Writer]], refused: Sequence[Refused]) -> None:
-        """Try every file, so that one bad path doesn't leave the other stale."""
+        """Try every file, so that one bad path doesn't leave another stale."""
         failures, taken, mask = [], list(self._keep), self._kernel.mask
         for path, write in files:
             masked = [

@@ -40,9 +40,13 @@ class Running:
 
     @contextlib.contextmanager
     def session(
-        self, junit: Path | None, markdown: Path | None, inputs: Sequence[str | None]
+        self,
+        junit: Path | None,
+        markdown: Path | None,
+        html: Path | None,
+        inputs: Sequence[str | None],
     ) -> Iterator[None]:
-        with Reports(self.kernel, junit, markdown, keep=[self.output, *inputs]) as reports:
+        with Reports(self.kernel, junit, markdown, html, keep=[self.output, *inputs]) as reports:
             if self.output:
                 reports.claim(self.output, [])
             yield

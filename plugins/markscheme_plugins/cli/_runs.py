@@ -80,6 +80,7 @@ def report(
     quiet: _options.Quiet = False,
     junit: _options.Junit = None,
     markdown: _options.Markdown = None,
+    html: _options.Html = None,
     export: Annotated[
         Path | None,
         typer.Option("--export", metavar="FILE", help=_("Write the answers for people to label.")),
@@ -93,12 +94,14 @@ def report(
     """Show a past run as `eval` did, or one of its cases in full."""
     kernel: ms.Kernel = context.obj
     if case is not None:
-        if quiet or junit or markdown or export:
-            message = _("--case can't be used with --quiet, --junit, --markdown or --export.")
+        if quiet or junit or markdown or html or export:
+            message = _(
+                "--case can't be used with --quiet, --junit, --markdown, --html or --export."
+            )
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
         _report_case(find_runs(kernel, connect(remote), reference), case, as_json)
         return
-    with Reports(kernel, junit, markdown, keep=[reference, export]) as reports:
+    with Reports(kernel, junit, markdown, html, keep=[reference, export]) as reports:
         reports.runs += find_runs(kernel, connect(remote), reference)
         if export:
             from ..analysis.calibrate import export_answers

@@ -14,7 +14,7 @@ from markscheme.messages import _, excerpt, ngettext
 from .._plumbing import wording
 from .._plumbing.breakdown import breakdown
 from .._plumbing.inert import one_line, printable
-from .._plumbing.reports import Refused, gather, write_report
+from .._plumbing.reports import Refused, gather, verdict, write_report
 from .._plumbing.review import Review, Standing, attempt_name, why_tolerated
 
 __all__ = ["write_markdown"]
@@ -40,7 +40,8 @@ def write_markdown(
     reviews, refusals = gather(runs, refused)
     reviews.sort(key=lambda review: review.run.status == "passed")
     page = _Page()
-    page.fill([_verdict(reviews, refusals)])
+    passed = not refusals and all(review.run.status == "passed" for review in reviews)
+    page.fill([f"## {_mark(passed)} markscheme: {verdict(reviews, refusals)}"])
     suites = [_refusal(*refusal) for refusal in refusals]
     suites += [_suite(review, (notes or {}).get(review.run.id, ())) for review in reviews]
     suites_left = len(suites) - page.fill(suites)
@@ -73,23 +74,6 @@ class _Page:
                 break
             self.blocks.append(text)
         return len(self.blocks) - before
-
-
-def _verdict(reviews: Sequence[Review], refused: Sequence[Refused]) -> str:
-    total = len(reviews) + len(refused)
-    passed = sum(review.run.status == "passed" for review in reviews)
-    if total == 1:
-        verdict = reviews[0].run.summary if reviews else _("did not run")
-    elif passed == total:
-        verdict = ngettext("passed ({n} suite)", "passed ({n} suites)", total).format(n=total)
-    else:
-        text = ngettext(
-            "failed ({missed} of {n} suite did not pass)",
-            "failed ({missed} of {n} suites did not pass)",
-            total,
-        )
-        verdict = text.format(missed=total - passed, n=total)
-    return f"## {_mark(passed == total)} markscheme: {verdict}"
 
 
 def _suite(review: Review, notes: Sequence[str]) -> str:

@@ -15,6 +15,7 @@ from markscheme.messages import _
 from ..analysis.audit import plan_audit
 from ..analysis.browsing import Beside, side_by_side
 from ..analysis.compare import compare_runs
+from ..analysis.digest import digest_of
 from ..authoring.cases import add_case
 from ..authoring.editing import guard_suite
 from ..authoring.real_cases import real_case, result_case
@@ -55,6 +56,12 @@ class NewCase(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     scope: Literal["fail", "warn", "info"] = "fail"
 
 
+@get("/runs/{id:str}/digest", sync_to_thread=True)
+def digest(kernel: Kernel, live: Live, id: FromPath[str]) -> Json:
+    """Give the `tags` of a run's results, and the commonest `causes` of its errors."""
+    return digest_of(indexed(find_run(kernel, live, id)))
+
+
 @get("/compare", sync_to_thread=True)
 def compare(kernel: Kernel, live: Live, before: FromQuery[str], after: FromQuery[str]) -> Json:
     """Say what changed between two runs, as `compare --json` does."""
@@ -69,10 +76,16 @@ def compare_cases(
     before: FromQuery[str],
     after: FromQuery[str],
     change: FromQuery[list[Change] | None] = None,
+    before_agent: FromQuery[str | None] = None,
+    after_agent: FromQuery[str | None] = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Response[list[Json]]:
     """List each `case` with its `change`, and its result `before` and `after`, or null."""
+    agents = (before_agent, after_agent) if before_agent and after_agent else None
+    if not agents and (before_agent or after_agent):
+        message = _("Give both `before_agent` and `after_agent`, or neither.")
+        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
     then, now = (indexed(find_run(kernel, live, reference)) for reference in (before, after))
 
     def show(row: Beside) -> Json:
@@ -83,7 +96,7 @@ def compare_cases(
             "after": None if row.after is None else result_json(now.run.results[row.after]),
         }
 
-    rows = [row for row in side_by_side(then, now) if not change or row.change in change]
+    rows = [row for row in side_by_side(then, now, agents) if not change or row.change in change]
     return page_of(request, rows, show, offset, limit)
 
 
@@ -138,4 +151,4 @@ def _approve(kernel: ms.Kernel, before: ms.Suite, after: ms.Suite) -> None:
         guard_suite(kernel, ms.Suite(after.name, path=kernel.workspace / file))
 
 
-handlers = [compare, compare_cases, audit, new_case]
+handlers = [digest, compare, compare_cases, audit, new_case]

@@ -128,6 +128,12 @@ def test_a_log_file_holds_several_runs_in_place_of_what_was_there(tmp_path):
         kernel.find_run(path)
 
 
+@pytest.mark.parametrize("path", ["/", ".", ""])
+def test_a_log_file_that_is_a_folder_without_a_name_refuses_the_run(path):
+    with pytest.raises(ms.MarkschemeError, match=r"Can't write the log .: Is a directory"):
+        ms.Kernel().run(echo_suite(), agents=[echo], recorders=[LogFile(path)])
+
+
 def test_a_home_that_cannot_be_written_refuses_the_run(workspace, monkeypatch):
     monkeypatch.setenv("MARKSCHEME_HOME", str(workspace.write("a-file", "")))
     with pytest.raises(ms.MarkschemeError, match="Can't write the log"):

@@ -8,6 +8,7 @@ import markscheme as ms
 from markscheme_plugins.analysis.calibrate import export_answers
 from markscheme_plugins.recorders.junit import write_junit
 from markscheme_plugins.recorders.markdown import write_markdown
+from markscheme_plugins.studio.report import write_html
 from support.scratch import needs_bubblewrap, output_of
 from support.session import ScriptedModel, calling
 
@@ -26,13 +27,14 @@ def revealing(workspace):
     run = kernel.run(ms.Suite("s", [case]), agents=[lambda prompt: "no"])
     write_junit(root / "junit", [run])
     write_markdown(root / "summary", [run])
+    write_html(root / "page", [run])
     shutil.copy(next(kernel.home.rglob(f"{run.id}.jsonl")), root / "log")
     for suffix in ("csv", "tsv", "jsonl"):
         export_answers([run], root / f"export.{suffix}")
     workspace.write("linked.csv", "input,expected\nhi,GOLD42\n")
     names = [path.name for path in root.iterdir() if path.is_file()]
     names = [name for name in names if "GOLD42" in (root / name).read_text()]
-    assert len(names) == 7
+    assert len(names) == 8
     workspace.write(".agents/evals/other.yaml", "cases: ../../linked.csv\ngraders: [exact]\n")
     for name, text in ORDINARY.items():
         workspace.write(name, text)
@@ -46,7 +48,7 @@ def test_the_file_tools_dont_give_them(workspace, revealing):
     model.run(workspace)
     listed, found, *told = model.told
     assert (listed.split(), found) == ([".agents/", *ORDINARY], "[No line matches.]")
-    assert [text.startswith("Refused:") for text in told] == [True] * 8
+    assert [text.startswith("Refused:") for text in told] == [True] * 9
 
 
 @needs_bubblewrap

@@ -13,8 +13,11 @@ export function score(value) {
   return number(value, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 }
 
+/** Only none is 0%, and only all is 100%. */
 export function percent(value) {
-  return number(value, { style: "percent" });
+  const nearAnEnd = (value > 0 && value < 0.005) || (value >= 0.995 && value < 1);
+  const shown = nearAnEnd ? Math.min(Math.max(value, 0.001), 0.999) : value;
+  return number(shown, { style: "percent", maximumFractionDigits: nearAnEnd ? 1 : 0 });
 }
 
 /** A cost of null is unknown, which is not the same as free. */

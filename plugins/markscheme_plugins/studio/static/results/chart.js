@@ -10,7 +10,8 @@ const [TOP, HEIGHT] = [12, 150];
 
 /** A sparkline of the scores in `points`, oldest first. A run that didn't finish has no point. */
 export function trend(points) {
-  const shown = points.filter((p) => ["passed", "failed"].includes(p.status) && p.score != null);
+  const ended = points.filter((p) => ["passed", "failed"].includes(p.status) && p.score != null);
+  const shown = ended.slice(-10);
   if (!shown.length) return h("span.trend");
   const places = shown.map((p, n) => [76 - (shown.length - 1 - n) * 8, 20 - p.score * 16]);
   const label = ngettext("Score of the last run: {scores}", "Scores of the last runs: {scores}",
@@ -34,10 +35,11 @@ export function scoreChart(runs, hrefOf) {
   const shown = whole.slice(0, MOST_RUNS).reverse();
   shown.sort((a, b) => a.started.localeCompare(b.started));
   if (!shown.length) return h("p.muted", _("A chart appears once a run has scored all its cases."));
-  // Across is in percent and down in pixels, so the chart fits any width and its text keeps its size.
+  // Across is in percent and down in pixels, so it fits any width and its text keeps its size.
   const x = (n) => `${((n + 0.5) / shown.length) * 100}%`;
   const line = (key) => (run, n) =>
-    n > 0 && svg(`line.${key}`, { x1: x(n - 1), y1: y(shown[n - 1][key]), x2: x(n), y2: y(run[key]) });
+    n > 0 &&
+    svg(`line.${key}`, { x1: x(n - 1), y1: y(shown[n - 1][key]), x2: x(n), y2: y(run[key]) });
   const readout = h("p.chart-readout", { "aria-hidden": true }, describe(shown.at(-1)));
   const points = shown.map((run, n) => {
     const tell = () => fill(readout, describe(run));
@@ -126,6 +128,7 @@ function timeAxis(shown) {
 function describe(run) {
   return [
     dateTime(run.started),
+    run.outcomes.map((outcome) => outcome.agent).join(", "),
     verdict(run).text,
     _("pass rate {rate}", { rate: percent(run.pass_rate) }),
     casesText(casesOf(run)),

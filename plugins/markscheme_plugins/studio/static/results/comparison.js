@@ -1,12 +1,14 @@
 // Two runs of a suite, case by case.
 
 import { h } from "../lib/dom.js";
-import { duration, money, number, percent, score } from "../lib/format.js";
+import { duration, money, number, percent } from "../lib/format.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { callout, pagedRows, status } from "../ui/blocks.js";
 import { answerText } from "./detail.js";
 import { openingRow, rowTitle } from "./row.js";
 import { labelled, longText, snippet } from "./text.js";
+
+const THREE_PLACES = { minimumFractionDigits: 3, maximumFractionDigits: 3 };
 
 /** `comparison` is the JSON of `compare`. */
 export function comparisonView(comparison) {
@@ -47,25 +49,29 @@ function sensitivity({ agent, broke, fixed, smallest_drop: drop }, named) {
     broke: number(broke),
     fixed: number(fixed),
   });
+  const share = percent(drop);
   const limit =
     drop == null
       ? _("Too few cases passed before for any drop to stand out from noise.")
-      : _("The smallest drop that would stand out is {share} of the cases.", { share: percent(drop) });
+      : _("The smallest drop that would stand out is {share} of the cases.", { share });
   return h("p", named && [h("span.strong", snippet(agent)), " · "], counts, " ", limit);
 }
 
 function changes(comparison) {
   const { errors, paired } = comparison;
+  const share = (value) => number(value, { style: "percent", maximumFractionDigits: 1 });
+  const points = (size) =>
+    _("{points} points", { points: number(size * 100, { maximumSignificantDigits: 3 }) });
   const rows = [
-    [_("Pass rate"), comparison.pass_rate, percent],
-    [_("Score"), comparison.score, score],
+    [_("Pass rate"), comparison.pass_rate, share, points],
+    [_("Score"), comparison.score, (value) => number(value, THREE_PLACES)],
     [_("Errors"), errors.before + errors.after > 0 && errors, number],
     [_("Cost of an attempt"), comparison.cost, money],
     [_("Time to answer"), comparison.latency, duration],
   ];
-  const row = ([label, { before, after, change }, show]) => {
-    const size = show(Math.abs(change));
-    const signed = size === show(0) ? "–" : `${change > 0 ? "+" : "−"}${size}`;
+  const row = ([label, { before, after, change }, show, showSize = show]) => {
+    const size = showSize(Math.abs(change));
+    const signed = size === showSize(0) ? "–" : `${change > 0 ? "+" : "−"}${size}`;
     const cells = [show(before), show(after), signed].map((text) => h("td", text));
     return h("tr", h("th", { scope: "row" }, label), cells);
   };
@@ -90,7 +96,7 @@ function caveats(comparison) {
     ...leftOut.map(([lead, names]) => names.length > 0 && namesAfter(lead, names)),
     comparison.before === comparison.after && h("p", _("These are the same run.")),
     comparison.suite_changed &&
-      h("p", _("The suite changed between the runs, so a difference may not be the agent's doing.")),
+      h("p", _("The suite changed, so a difference may not be the agent's doing.")),
   ].filter(Boolean);
   return notes.length > 0 && callout("plain", notes);
 }

@@ -13,26 +13,32 @@ export function resultDetail(result) {
   const sources = turns.flatMap((turn) => turn.sources);
   const changes = turns.findLast((turn) => turn.diff)?.diff;
   const isConversation = turns.length > 1;
-  const lastPrompt = isConversation ? turns.at(-1).messages[0].text : result.prompt;
+  const shown = isConversation && turns.at(-1); // the prompt and the expected answer are its own
+  const asked = shown ? _("Prompt of turn {n}", { n: shown.turn }) : _("Prompt");
   // The reason is made of the checks' own, unless the case never reached them.
   const reason = result.error || result.scores.length ? null : result.reason || null;
   return h(
     "div.stack",
     result.error && failure(result.error),
-    labelled(isConversation ? _("Last prompt") : _("Prompt"), longText(lastPrompt)),
+    labelled(asked, longText(result.prompt)),
     h(
       "div.columns",
       labelled(_("Expected"), longText(result.expected, _("No expected answer is written."))),
-      labelled(_("Actual"), answerText(result.answer)),
+      labelled(_("Actual"), answerText(shown ? answerIn(shown) : result.answer)),
     ),
     reason && labelled(_("Reason"), longText(reason)),
     listed(_("Checks"), result.scores, (each) => check(each, result, isConversation)),
     listed(_("Refused actions"), result.refusals, refusal),
     listed(_("Sources"), sources, source),
     changes && h("div.labelled", h("p.label", _("Changes to files")), longDiff(String(changes))),
-    turns.length > 0 && transcript(turns),
+    turns[0]?.messages.length > 1 && transcript(turns),
     facts(result),
   );
+}
+
+/** A turn that the agent failed in has none, though the result has the turn before's. */
+function answerIn({ messages }) {
+  return messages.length > 1 ? messages.at(-1).text : null;
 }
 
 export function answerText(answer) {
@@ -42,7 +48,7 @@ export function answerText(answer) {
 function failure({ kind, message, stage }) {
   const lead =
     stage === "agent" ? _("The agent could not answer.") : _("This result could not be scored.");
-  const where = [stage !== "agent" && stage, kind].filter(Boolean).join(" · ");
+  const where = [...new Set([stage, kind])].filter((word) => word && word !== "agent").join(" · ");
   return callout("bad", h("p", h("span.strong", lead), " ", h("code", where)), longText(message));
 }
 
@@ -81,7 +87,8 @@ function against({ value, threshold }) {
 
 function refusal({ action, target, reason }) {
   const tried = h("code", snippet(action), " ", snippet(target, 400));
-  return [h("p.cluster", badge(_("Refused"), "warn", "alert"), tried), reason ? longText(reason) : null];
+  const head = h("p.cluster", badge(_("Refused"), "warn", "alert"), tried);
+  return [head, reason ? longText(reason) : null];
 }
 
 function source({ id, text }) {
@@ -89,7 +96,7 @@ function source({ id, text }) {
 }
 
 function facts({ score: value, cost, duration: seconds, usage, agent, model, scope, tags }) {
-  const tokens = usage.input_tokens + usage.cached_tokens + usage.output_tokens;
+  const tokens = usage.input + usage.cache_read + usage.cache_write + usage.output;
   const element = figures([
     value != null && [_("Score"), score(value)],
     [_("Cost"), money(cost)],

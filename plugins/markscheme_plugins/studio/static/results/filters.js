@@ -7,7 +7,7 @@ import { select } from "../ui/controls.js";
 import { printable } from "./text.js";
 import { landedIn } from "./verdict.js";
 
-/** Returns `{ element, show(run, tags) }`, which changes the controls in place to keep the focus. */
+/** Returns `{ element, show(run, tags) }`, which changes controls in place to keep the focus. */
 export function resultFilters(onChange) {
   const chosen = { status: "", tag: "" };
   const choose = (change) => {
@@ -25,7 +25,8 @@ export function resultFilters(onChange) {
   ];
   const chips = labels.map(([status, label]) => {
     const count = h("span.figure");
-    const attributes = { type: "button", "aria-pressed": !status, onclick: () => choose({ status }) };
+    const onclick = () => choose({ status });
+    const attributes = { type: "button", "aria-pressed": !status, onclick };
     return { status, count, element: h("button.button", attributes, label, " ", count) };
   });
   const picker = select([["", _("All tags")]], "", (tag) => choose({ tag }), {

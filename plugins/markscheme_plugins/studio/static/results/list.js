@@ -14,7 +14,7 @@ const LARGEST_PAGE = 1000;
 /** One list for one `filter`. Returns `{ element, add(result), reload() }`. */
 export function resultList({ source, filter, makeRow, isGoing, signal }) {
   const [list, note, shown] = [h("ul.rows"), h("div", loading()), []];
-  const moreButton = button("", () => showMore(), { hidden: true });
+  const moreButton = button("", () => loadAndFocus(shown.length, PAGE), { hidden: true });
   const heardOf = new Set();
   let [room, total] = [PAGE, 0];
   let held = []; // what landed while a page was on its way
@@ -51,7 +51,7 @@ export function resultList({ source, filter, makeRow, isGoing, signal }) {
   async function read(offset, limit) {
     held ??= [];
     const page = await source.page({ ...filter, offset, limit }).catch((error) => {
-      const again = button(_("Try again"), () => load(offset, limit));
+      const again = button(_("Try again"), () => loadAndFocus(offset, limit));
       if (!signal?.aborted) fill(note, h("div.stack", errorBox(error), h("div.cluster", again)));
     });
     if (!page) return;
@@ -66,10 +66,10 @@ export function resultList({ source, filter, makeRow, isGoing, signal }) {
     return (queue = queue.then(() => read(offset, limit)));
   }
 
-  async function showMore() {
-    const from = shown.length;
-    await load(from, PAGE);
-    shown[from]?.element.querySelector("button").focus();
+  /** For a button that may go away once it has been used. */
+  async function loadAndFocus(offset, limit) {
+    await load(offset, limit);
+    shown[offset]?.element.querySelector("button").focus();
   }
 
   function add(result) {

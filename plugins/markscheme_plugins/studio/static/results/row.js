@@ -15,7 +15,7 @@ export function resultRow(result, run, source) {
     run.outcomes.length > 1 && result.agent,
     run.repeat > 1 && _("attempt {n}", { n: result.attempt }),
   ];
-  const gist = (result.status !== "pass" && (result.error?.message || result.reason)) || result.prompt;
+  const gist = (result.status !== "pass" && result.reason) || result.prompt;
   return openingRow(
     [
       status(result.status),

@@ -5,7 +5,7 @@ import { resultFilters } from "./filters.js";
 import { resultList } from "./list.js";
 import { resultRow } from "./row.js";
 import { runSummary } from "./summary.js";
-import { isGoing, landedIn } from "./verdict.js";
+import { casesOf, isGoing, landedIn } from "./verdict.js";
 
 /**
  * `run` is the API's JSON without results. `source` has `page({ status, tag, offset, limit })`,
@@ -33,14 +33,16 @@ export function runView({ run, source, signal }) {
   }
 
   async function explain() {
-    if (isGoing(run)) return;
+    // The totals already name every tag when every case counts, and a digest reads the whole run.
+    const allCount = casesOf(run).cases * run.repeat === run.total;
+    if (isGoing(run) || (allCount && !run.counts.error)) return;
     digest = await source.digest?.();
     show();
   }
 
   function update(newer) {
-    const stale = isGoing(newer) && (!isGoing(run) || landedIn(newer) < landedIn(run));
-    if (stale && newer.started === run.started) return;
+    const isStale = isGoing(newer) && (!isGoing(run) || landedIn(newer) < landedIn(run));
+    if (isStale) return;
     const hasEnded = isGoing(run) && !isGoing(newer);
     run = newer;
     show();

@@ -6,7 +6,9 @@ import { _, ngettext } from "../lib/i18n.js";
 import { callout, figures, status } from "../ui/blocks.js";
 import { icon } from "../ui/icons.js";
 import { snippet } from "./text.js";
-import { casesOf, casesText, intervalText, isGoing, isWhole, landedIn, verdict } from "./verdict.js";
+import {
+  casesOf, casesText, intervalText, isGoing, isWhole, landedIn, verdict,
+} from "./verdict.js";
 
 const WORST_LAST = ["pass", "info", "warn", "fail", "error"];
 

@@ -48,7 +48,8 @@ function unfolding(text, render) {
     end = endOf(text, end, step);
     fill(body, render(printable(text.slice(0, end))));
     const left = text.length - end;
-    const label = ngettext("Show more ({n} character left)", "Show more ({n} characters left)", left);
+    const label = ngettext(
+      "Show more ({n} character left)", "Show more ({n} characters left)", left);
     const onclick = () => {
       show(MORE);
       body.focus({ preventScroll: true });

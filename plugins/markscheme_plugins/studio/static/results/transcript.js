@@ -23,10 +23,21 @@ export function transcript(turns) {
   );
 }
 
+/** Arguments that were no JSON object are kept as the model wrote them. */
+function written(values) {
+  return typeof values === "string" ? values : JSON.stringify(values, null, 2);
+}
+
 function entries({ role, text, tool_calls: calls }) {
-  const roles = { user: _("User"), assistant: _("Agent"), tool: _("Tool result"), system: _("System") };
+  const roles = {
+    user: _("User"),
+    assistant: _("Agent"),
+    tool: _("Tool result"),
+    system: _("System"),
+  };
   const entry = (kind, who, ...said) => h(`li.from-${kind}`, h("span.label", who), h("div", said));
   const call = ({ name, arguments: values }) =>
-    entry("tool", _("Tool call"), h("p.strong", snippet(name)), longText(JSON.stringify(values)));
-  return [(text !== "" || !calls.length) && entry(role, roles[role], longText(text)), calls.map(call)];
+    entry("tool", _("Tool call"), h("p.strong", snippet(name)), longText(written(values)));
+  const spoke = text !== "" || !calls.length;
+  return [spoke && entry(role, roles[role], longText(text)), calls.map(call)];
 }

@@ -27,19 +27,19 @@ export function casesOf(run) {
 export function verdict(run) {
   const say = (text, tone, icon) => ({ text, tone, icon });
   const scored = landedIn(run) - run.counts.error;
-  const total = number(run.total);
+  const of = { total: number(run.total) };
   if (isGoing(run)) {
     const words = { pending: _("Pending"), running: _("Running"), grading: _("Grading") };
     return say(words[run.status], "busy", "clock");
   }
   if (run.status === "stopped") {
     const text = ngettext(
-      "Stopped, with {n} of {total} scored", "Stopped, with {n} of {total} scored", scored, { total });
+      "Stopped, with {n} of {total} scored", "Stopped, with {n} of {total} scored", scored, of);
     return say(text, "plain", "stop");
   }
   if (run.status !== "passed") {
     const text = ngettext(
-      "Failed, with {n} of {total} scored", "Failed, with {n} of {total} scored", scored, { total });
+      "Failed, with {n} of {total} scored", "Failed, with {n} of {total} scored", scored, of);
     return say(scored < run.total ? text : _("Failed"), "bad", "cross");
   }
   if (!run.can_fail) return say(_("Passed, but nothing in it could fail"), "warn", "alert");

@@ -1,0 +1,110 @@
+"""Runs as one HTML file that works offline, with Studio's own views of them."""
+
+import html
+import json
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import markscheme as ms
+from markscheme.messages import _, current_language
+
+from .._plumbing import wording
+from .._plumbing.inert import printable
+from .._plumbing.own_files import HTML_START
+from .._plumbing.reports import Refused, gather, verdict, write_report
+from .._plumbing.review import Review
+from ..analysis.browsing import ResultIndex
+from ..analysis.digest import digest_of
+from ..analysis.transcript import transcript_of
+from . import _inline
+from ._catalogue import catalogue
+
+__all__ = ["write_html"]
+
+_ENTRY = "report/main.js"
+_STYLES = ("base", "controls", "blocks", "results", "report")
+
+
+def write_html(
+    path: str | os.PathLike[str],
+    runs: Iterable[ms.Run],
+    refused: Iterable[Refused] = (),
+    *,
+    notes: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Write every result with its transcript, in the current language, one result at a time.
+
+    `refused` pairs the name of each suite that couldn't run with its error. `notes` has lines to
+    show by a run's ID, such as a comparison. Raises `INVALID_ARGUMENT` if it can't be written.
+    """
+    reviews, refusals = gather(runs, refused)
+    reviews.sort(key=lambda review: review.run.status == "passed")
+    write_report(path, _page(reviews, refusals, notes or {}))
+
+
+def _page(
+    reviews: Sequence[Review], refused: Sequence[Refused], notes: Mapping[str, Sequence[str]]
+) -> Iterator[str]:
+    # Unlike a hash, a nonce passes on to the modules that a script imports, so the policy needn't
+    # allow `data:`. It is drawn after the answers were given, so none of them can hold it.
+    nonce = secrets.token_urlsafe()
+    policy = (
+        f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    title = f"markscheme: {verdict(reviews, refused)}"
+    cut_short = _("If nothing else appears, this report was cut short or its script is blocked.")
+    yield f"""{HTML_START}
+<html lang="{current_language()}">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>{_text(_("markscheme report"))}</title>
+<link rel="icon" href="{_inline.picture("icon.svg")}">
+<style nonce="{nonce}">{_inline.styles(_STYLES)}</style>
+<main class="report stack loose"><p class="cut-short">{_text(cut_short)}</p></main>
+"""
+    for review in reviews:
+        yield from _run(review.run, notes.get(review.run.id, ()))
+    # All that gives a verdict comes last, so a file that was cut short gives none.
+    problems = [{"suite": suite, "reason": str(error)} for suite, error in refused]
+    about = {"format": 1, "title": title, "refused": problems, "catalogue": catalogue()}
+    yield _data("about", about)
+    summaries = [f"{name}: {_('did not run')}\n  {wording.why_refused(e)}" for name, e in refused]
+    summaries += [review.summary for review in reviews]
+    yield f"""<noscript><div class="report stack"><h1>{_text(title)}</h1>
+{"".join(f'<p class="text">{_text(summary)}</p>' for summary in summaries)}
+<p class="muted">{_text(_("Turn on JavaScript to see each result."))}</p></div></noscript>
+<script type="importmap" nonce="{nonce}">{json.dumps(_inline.import_map(_ENTRY))}</script>
+<script type="module" nonce="{nonce}">import "{_ENTRY}";</script>
+</html>
+"""
+
+
+def _run(run: ms.Run, notes: Sequence[str]) -> Iterator[str]:
+    """Each result is an element of its own, so the page parses only those that it shows."""
+    yield '<div class="run-data" hidden>\n'
+    index = []
+    for result in run.results:
+        index.append({"position": result.position, "status": result.status, "tags": result.tags})
+        whole = {"position": result.position, "transcript": transcript_of(result)}
+        yield _data("result", result.as_json() | whole)
+    summary, digest = run.as_json(results=False), digest_of(ResultIndex(run))
+    yield _data("run", {"run": summary, "digest": digest, "index": index, "notes": notes})
+    yield "</div>\n"
+
+
+def _data(kind: str, value: object) -> str:
+    """With no `<` in it, nothing can end the element or open a comment."""
+    try:
+        text = json.dumps(value, allow_nan=False)
+    except ValueError:  # NaN in a tool's arguments, which a browser's JSON doesn't have
+        text = json.dumps(json.loads(json.dumps(value), parse_constant=str))
+    text = text.replace("<", "\\u003c")
+    return f'<script type="application/json" data-kind="{kind}">{text}</script>\n'
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))
