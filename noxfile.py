@@ -49,7 +49,8 @@ def example(session: nox.Session) -> None:
 @nox.session
 def benchmark(session: nox.Session) -> None:
     """Print speed and memory as ratios, with every extra installed."""
-    install(session, f".[{EXTRAS}]")
+    install(session, f".[{EXTRAS}]", "playwright")
+    install_programs(session)
     session.run("python", "tests/benchmarks/run.py", *session.posargs)
 
 

@@ -49,11 +49,21 @@ class ResultIndex:
             and (not agents or row.agent in agents)
         ]
 
+    def page(
+        self, offset: int, limit: int, **filters: Collection[str]
+    ) -> tuple[Sequence[ms.Result], int]:
+        """Return some of the results that match the filters of `places`, and how many match."""
+        results = self.run.results
+        if not filters:  # counted afterwards, since reading may show a log's line to be damaged
+            return results[offset : offset + limit], len(results)
+        places = self.places(**filters)
+        return [results[place] for place in places[offset : offset + limit]], len(places)
+
     def at(self, position: int) -> ms.Result:
         """Return the result with that `position`. An unfinished run has gaps."""
-        results = self.run.results
-        place = bisect.bisect_left(results, position, key=lambda result: result.position)
-        if place == len(results) or (result := results[place]).position != position:
+        results, count = self.run.results, len(self.rows)
+        place = bisect.bisect_left(results, position, hi=count, key=lambda result: result.position)
+        if place == count or (result := results[place]).position != position:
             message = _("The run {id} has no result at position {position}.")
             text = message.format(id=self.run.id, position=position)
             raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, text)

@@ -19,7 +19,7 @@ from ..recorders.jsonl import to_line
 from ._given import Kernel, Live
 from ._json import encode
 from ._names import suite_named
-from ._paging import Limit, Offset, page, page_of
+from ._paging import Limit, Offset, page
 from ._run_events import Form, Listener, result_json
 from ._run_lookup import find_run, indexed, list_runs
 from ._run_request import RunRequest, options_of
@@ -124,10 +124,10 @@ def run_results(
 ) -> Response[list[Json]]:
     """List a run's results in the suite's order. A repeated filter matches any of its values."""
     index = indexed(find_run(kernel, live, id))
-    places = index.places(
-        statuses=status or (), tags=tag or (), cases=case or (), agents=agent or ()
-    )
-    return page_of(request, places, lambda at: result_json(index.run.results[at]), offset, limit)
+    filters = {"statuses": status, "tags": tag, "cases": case, "agents": agent}
+    results, total = index.page(offset, limit, **{k: v for k, v in filters.items() if v})
+    following = offset + limit if offset + limit < total else None
+    return page(request, list(map(result_json, results)), following=following, total=total)
 
 
 @get("/runs/{id:str}/results/{position:int}", sync_to_thread=True)

@@ -6,6 +6,7 @@ import pytest
 
 import markscheme as ms
 from markscheme_plugins._plumbing.result_rows import row_of, rows_of
+from markscheme_plugins.analysis.browsing import ResultIndex
 from support.plugins import echo, echo_suite
 
 
@@ -41,8 +42,10 @@ def test_a_damaged_line_is_left_out_of_a_page_and_reported(workspace):
     kernel = workspace.kernel(on_notice=notices.append)
     run = kernel.run(echo_suite(4), agents=[echo])
     run.path.write_text(run.path.read_text().replace('"case": "c1"', '"case": c1"'))
-    assert [r.case for r in kernel.find_run(run.id).results[:3]] == ["c0", "c2", "c3"]
+    results, total = ResultIndex(kernel.find_run(run.id)).page(0, 50)
+    assert ([r.case for r in results], total) == (["c0", "c2", "c3"], 3)
     assert notices == [f"1 result is missing from {run.path}."]
+    assert ResultIndex(kernel.find_run(run.id)).at(2).case == "c2"
 
 
 def test_a_growing_log_is_totalled_from_its_new_lines_alone(kernel, parsed):
