@@ -4,12 +4,12 @@ import asyncio
 from typing import Annotated, Any
 
 from litestar import Request, Response, delete, get, post, put
-from litestar.params import Parameter
-
-import markscheme as ms
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody, QueryParameter
 
 from ..authoring import editing
 from ..authoring.editing.forms import SuiteForm
+from ._given import Kernel
 from ._preconditions import IfMatch, IfNoneMatch, conditions, etags, tagged
 
 # `data` gives the schema and checks the types. Only the JSON tells which keys were left out.
@@ -17,17 +17,23 @@ _Request = Request[Any, Any, Any]
 
 
 @get("/evals", sync_to_thread=True)
-def list_evals(kernel: ms.Kernel) -> list[dict[str, Any]]:
+def list_evals(kernel: Kernel) -> list[dict[str, Any]]:
     """The suites, as `list --json` gives them, each with a `trend` of its last runs."""
     return editing.list_suites(kernel)
 
 
+@get("/blank-eval", sync_to_thread=True)
+def blank_eval(kernel: Kernel) -> dict[str, Any]:
+    """The document that a new suite starts from. Nothing is written."""
+    return editing.blank_suite(kernel)
+
+
 @get("/evals/{name:str}", sync_to_thread=True)
 def read_eval(
-    kernel: ms.Kernel,
-    name: str,
-    offset: Annotated[int, Parameter(ge=0)] = 0,
-    limit: Annotated[int | None, Parameter(ge=0)] = None,
+    kernel: Kernel,
+    name: FromPath[str],
+    offset: Annotated[int, QueryParameter(ge=0)] = 0,
+    limit: Annotated[int | None, QueryParameter(ge=0)] = None,
 ) -> Response[dict[str, Any]]:
     """A suite's document, which PUT takes back. `offset` and `limit` give a page of its cases."""
     return tagged(editing.read_suite(kernel, name, offset=offset, limit=limit))
@@ -35,11 +41,11 @@ def read_eval(
 
 @put("/evals/{name:str}")
 async def save_eval(
-    kernel: ms.Kernel,
-    actor: str,
+    kernel: Kernel,
+    actor: NamedDependency[str],
     request: _Request,
-    name: str,
-    data: SuiteForm,
+    name: FromPath[str],
+    data: JSONBody[SuiteForm],
     if_match: IfMatch = None,
     if_none_match: IfNoneMatch = None,
 ) -> Response[dict[str, Any]]:
@@ -52,16 +58,22 @@ async def save_eval(
 
 @post("/evals/{name:str}/check", status_code=200)
 async def check_eval(
-    kernel: ms.Kernel, request: _Request, name: str, data: SuiteForm
+    kernel: Kernel,
+    request: _Request,
+    name: FromPath[str],
+    data: JSONBody[SuiteForm],
+    if_match: IfMatch = None,
+    if_none_match: IfNoneMatch = None,
 ) -> dict[str, list[dict[str, Any]]]:
     """The `problems` that PUT would refuse this document for, and its `warnings`."""
-    return await asyncio.to_thread(editing.check_suite, kernel, name, await request.json())
+    document, options = await request.json(), conditions(if_match, if_none_match)
+    return await asyncio.to_thread(editing.check_suite, kernel, name, document, **options)
 
 
 @delete("/evals/{name:str}", sync_to_thread=True)
-def delete_eval(kernel: ms.Kernel, name: str, if_match: IfMatch = None) -> None:
+def delete_eval(kernel: Kernel, name: FromPath[str], if_match: IfMatch = None) -> None:
     """Delete a suite's file, unless a gate names it. Its runs stay."""
     editing.delete_suite(kernel, name, etag=etags(if_match))
 
 
-handlers: list[Any] = [list_evals, read_eval, save_eval, check_eval, delete_eval]
+handlers: list[Any] = [list_evals, blank_eval, read_eval, save_eval, check_eval, delete_eval]

@@ -11,7 +11,7 @@ import attrs
 import markscheme as ms
 
 from ...analysis.overview import check_suite, suite_row
-from ...formats._columns import scorer_named
+from ...formats.parts import scorer_named
 from ._cache import linked_file, read, read_all
 from ._locks import why_suite_is_locked
 
@@ -71,6 +71,24 @@ def read_suite(
     if len(cases) < len(suite.cases):
         document["page"] = {"offset": offset, "total": len(suite.cases)}
     return document
+
+
+def blank_suite(kernel: ms.Kernel) -> dict[str, Any]:
+    """Return the document that a new suite starts from, under a name that is free."""
+    taken = set(kernel.suite_names())
+    names = (f"suite-{number}" for number in itertools.count(1))
+    suite = ms.Suite(next(name for name in names if name not in taken))
+    editable = _editable(kernel, suite, Path(suite.name + SUFFIXES["yaml"]))
+    editable["fields"] += ["near", "format"]  # what it comes to hold decides its format
+    return {
+        "name": suite.name,
+        **dict.fromkeys(("file", "format", "etag", "last_run")),
+        **plain_head(kernel, suite),
+        "cases": [],
+        "editable": editable,
+        "problems": [],
+        "warnings": [],
+    }
 
 
 def format_of(path: Path) -> str:
@@ -173,6 +191,7 @@ def _editable(kernel: ms.Kernel, suite: ms.Suite, path: Path) -> dict[str, Any]:
         fields = case_fields = check_fields = []
     return {
         "read_only": reason or None,
+        "unreadable": bool(suite.problems) and (held is not _TABLE or not suite.cases),
         "fields": fields,
         "case_fields": case_fields,
         "check_fields": check_fields,

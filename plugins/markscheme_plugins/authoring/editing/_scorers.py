@@ -4,18 +4,22 @@ import inspect
 from typing import Any
 
 import markscheme as ms
+from markscheme.messages import _
 
-from ...formats._suite_keys import near_scorers
+from ...formats.parts import near_scorers
 from ...formats.structured import options_schema
 
 
 def list_scorers(kernel: ms.Kernel) -> list[dict[str, Any]]:
-    """Return each scorer with the JSON Schema of its options. `near` ones can be a table's."""
+    """Return each scorer that a suite can use, with the JSON Schema of its options.
+
+    `near` ones can be a table's near scorer.
+    """
     near = near_scorers(kernel)
     return [
         {
             "name": name,
-            "description": (inspect.getdoc(kind) or "").partition("\n")[0],
+            "description": _((inspect.getdoc(kind) or "").partition("\n")[0]),
             "options": options_schema(kind),
             "default_threshold": _of_class(kind, "default_threshold", 1.0),
             "needs_expected": _of_class(kind, "needs_expected", False),
@@ -24,6 +28,7 @@ def list_scorers(kernel: ms.Kernel) -> list[dict[str, Any]]:
             "read_only_options": list(getattr(kind, "file_options", ())),
         }
         for name, kind in sorted(kernel.offers("scorers").items())
+        if not getattr(kind, "internal", False)
     ]
 
 

@@ -1,3 +1,2 @@
-export async function list() {}
-
-export async function open() {}
+export { list } from "./list.js";
+export { open } from "./suite.js";

@@ -1,0 +1,109 @@
+// The suites, and below them the agents that none checks.
+
+import { get } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { money, score } from "../lib/format.js";
+import { _, ngettext } from "../lib/i18n.js";
+import { go, link, NEW } from "../lib/router.js";
+import { trend } from "../results/chart.js";
+import { followRun, isLive, onRunChange, startRun, stopRun } from "../runs/watch.js";
+import { badge, empty, loading, status, titleBar, when } from "../ui/blocks.js";
+import { button } from "../ui/controls.js";
+import { progressOf } from "./progress.js";
+
+export async function list(host, signal) {
+  const [suites, uncovered] = [h("div", loading()), h("div")];
+  const create = button(_("New suite"), () => go(["evals", NEW]), { kind: "primary", icon: "plus" });
+  fill(host, titleBar(_("Evals"), create), suites, uncovered);
+
+  let shown = new AbortController();
+  const refresh = async () => {
+    shown.abort();
+    shown = new AbortController();
+    const going = AbortSignal.any([signal, shown.signal]);
+    const [rows, agents] = await Promise.all([
+      get("/evals", {}, signal),
+      get("/uncovered", {}, signal),
+    ]);
+    if (going.aborted) return;
+    const focused = host.contains(document.activeElement) && document.activeElement.dataset.key;
+    const items = rows.map((suite) => suiteRow(suite, going));
+    fill(suites, items.length ? h("ul.rows.suites", items) : noSuites(agents));
+    fill(uncovered, agents.length > 0 && uncoveredAgents(agents));
+    [...host.querySelectorAll("[data-key]")].find((one) => one.dataset.key === focused)?.focus();
+  };
+  onRunChange(refresh, signal);
+  await refresh();
+  return { refresh };
+}
+
+function suiteRow(suite, signal) {
+  const { name, last_run: run } = suite;
+  const href = link(["evals", name]);
+  const about = [ngettext("{n} case", "{n} cases", suite.cases), suite.description];
+  const problems = ngettext("{n} problem", "{n} problems", suite.problems);
+  const outcome = h("div.suite-outcome", outcomeOf(run));
+  if (isLive(run)) {
+    followRun(run.id, { signal, onUpdate: (now) => fill(outcome, outcomeOf(now)) });
+  }
+  return h(
+    "li.row",
+    h(
+      "div.grow",
+      h(
+        "div.cluster",
+        h("a.row-link", { href, "data-key": href }, name),
+        suite.problems > 0 && badge(problems, "bad", "alert"),
+      ),
+      h("p.muted.one-line", about.filter(Boolean).join(" · ")),
+    ),
+    h("div.suite-trend", suite.trend.length > 1 && trend(suite.trend)),
+    outcome,
+    runButton(suite),
+  );
+}
+
+function outcomeOf(run) {
+  if (!run) return h("span.muted", _("Never run"));
+  if (isLive(run)) return progressOf(run);
+  return [
+    h("div.cluster", status(run.status), run.score != null && h("span.figure", score(run.score))),
+    h("p.hint", when(run.started), " · ", money(run.cost)),
+  ];
+}
+
+function runButton({ name, problems, last_run: run }) {
+  const key = { "data-key": `run ${name}` };
+  if (isLive(run)) {
+    const label = { "aria-label": _("Stop {name}", { name }) };
+    return button(_("Stop"), () => stopRun(run.id), { icon: "stop", ...label, ...key });
+  }
+  return button(_("Run"), () => startRun(name), {
+    icon: "play",
+    "aria-label": _("Run {name}", { name }),
+    disabled: problems > 0,
+    title: problems > 0 ? _("Fix the problems before you run it.") : null,
+    ...key,
+  });
+}
+
+function noSuites(agents) {
+  const text = agents.length
+    ? _("A suite is a set of prompts with the answers that you expect. Write one, or have one drafted below.")
+    : _("A suite is a set of prompts with the answers that you expect. Start with New suite.");
+  return empty(_("No suites yet"), text);
+}
+
+function uncoveredAgents(names) {
+  const row = (name) => {
+    const draft = () => go(["evals", NEW], { draft: name });
+    const options = { icon: "spark", "data-key": `draft ${name}` };
+    return h("li.row", h("p.grow.strong", name), button(_("Draft evals"), draft, options));
+  };
+  return h(
+    "section.stack.tight",
+    h("h2", _("Uncovered agents")),
+    h("p.muted", _("No suite checks these agents. A model can draft cases for you to review.")),
+    h("ul.rows.uncovered", names.map(row)),
+  );
+}

@@ -1,0 +1,28 @@
+import { h } from "../lib/dom.js";
+import { _ } from "../lib/i18n.js";
+import { checkbox } from "../ui/controls.js";
+import { fieldFor, numberInput } from "./fields.js";
+
+/** The fields of a suite's pass rule. */
+export function passRule(head, disabled) {
+  const rule = () => head.get("pass_rule");
+  const set = (key, value) => head.set("pass_rule", { ...rule(), [key]: value });
+  const flag = (key, label) => checkbox(label, rule()[key], (on) => set(key, on), { disabled });
+  const amount = (key, label, hint, whenEmpty = null) => {
+    const attributes = { disabled, placeholder: whenEmpty ?? _("Not set") };
+    const input = numberInput(rule()[key], (value) => set(key, value ?? whenEmpty), attributes);
+    return fieldFor(`pass_rule.${key}`, label, input, hint);
+  };
+  return [
+    h("p.hint", _("A run passes when all that is set here holds, for each agent. Only cases with the scope Fail count.")),
+    flag("every_case", _("Every case must pass")),
+    h(
+      "div.columns",
+      amount("min_score", _("Lowest mean score"), _("From 0 to 1.")),
+      amount("min_cases_passed", _("Fewest cases passed"), _("A number of cases.")),
+      amount("min_attempts_passed", _("Share of attempts passed"), _("For a case that is repeated."), 1),
+    ),
+    flag("no_regression_vs_current", _("At a gate, a version must do as well as the current one")),
+    h("div.narrow", amount("tolerance", _("Tolerance"), _("How far its score may fall short."), 0)),
+  ];
+}
