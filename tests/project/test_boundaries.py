@@ -1,15 +1,21 @@
 """What import-linter can't see: private names, and the kernel's short list of libraries."""
 
 import ast
+import functools
+import re
 import sys
 
 from support.workspace import ROOT
 
 
+@functools.cache
+def trees(folder):
+    paths = (ROOT / folder).rglob("*.py")
+    return {path.relative_to(ROOT): ast.parse(path.read_text()) for path in paths}
+
+
 def nodes(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            yield path.relative_to(ROOT), node
+    return ((path, node) for path, tree in trees(folder).items() for node in ast.walk(tree))
 
 
 def imported(node):
@@ -33,4 +39,13 @@ def test_built_in_plugins_use_only_the_kernels_public_names():
             owner = ast.unparse(node.value).rpartition(".")[2].lstrip("_")
             if owner in ("ms", "kernel", "context"):
                 private.append((path, ast.unparse(node)))
+    assert private == []
+
+
+def test_only_the_formats_use_their_private_modules():
+    private = [
+        (path, node.module)
+        for path, node in nodes("plugins")
+        if isinstance(node, ast.ImportFrom) and re.search(r"\bformats\b.*\._", node.module or "")
+    ]
     assert private == []
