@@ -12,6 +12,7 @@ from pathlib import Path
 
 __all__ = [
     "_",
+    "chosen_language",
     "current_language",
     "excerpt",
     "language",
@@ -42,6 +43,11 @@ def preferred_language(tags: Iterable[str]) -> str | None:
         if code := known.get(name) or known.get(name.partition("_")[0]):
             return code
     return None
+
+
+def chosen_language() -> str | None:
+    """Return the code of the enclosing `language` block, or None if the locale decides."""
+    return _chosen.get() or None
 
 
 def current_language() -> str:

@@ -5,6 +5,7 @@ relative to /api/v1.
 """
 
 import contextlib
+import contextvars
 import os
 import queue
 import signal
@@ -70,7 +71,7 @@ def serve_process(workspace, home=None, *, token=TOKEN, env=None, arguments=("--
 
 
 @contextlib.contextmanager
-def serve_thread(workspace, home=None, *, tokens=None, **options):
+def serve_thread(workspace, home=None, *, tokens=None, invite=(), **options):
     """Serve a `Workspace`, or a kernel. `options` are the kernel's. The actor is `tester`."""
     with mock.patch.dict(os.environ, _home(home)):
         kernel = workspace if isinstance(workspace, ms.Kernel) else workspace.kernel(**options)
@@ -80,12 +81,17 @@ def serve_thread(workspace, home=None, *, tokens=None, **options):
     def run():
         try:
             service.serve(
-                kernel, port=0, tokens=tokens, stop=stop, on_ready=lambda url, _: ready.put(url)
+                kernel,
+                port=0,
+                tokens=tokens,
+                stop=stop,
+                invite=invite,
+                on_ready=lambda url, _: ready.put(url),
             )
         except BaseException as error:
             ready.put(error)
 
-    thread = threading.Thread(target=run, daemon=True)
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
     thread.start()
     try:
         if isinstance(url := ready.get(timeout=120), BaseException):

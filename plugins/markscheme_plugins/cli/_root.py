@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import markscheme as ms
-from markscheme.messages import _, current_language, language, languages, pgettext, suggest
+from markscheme.messages import _, language, languages, pgettext, suggest
 
 from . import _terminal, _usage
 from ._terminal import out
@@ -30,9 +30,9 @@ def dispatch(arguments: list[str]) -> int:
         return code if _terminal.flush() else code or 2
 
 
-def _language_in(arguments: list[str]) -> str:
+def _language_in(arguments: list[str]) -> str | None:
     """Find --lang ahead of Typer, whose complaints about the other options need it too."""
-    code, words = current_language(), iter(arguments)
+    code, words = None, iter(arguments)
     while (word := next(words, "")).startswith("-"):
         if word == "-C":
             next(words, None)
@@ -46,7 +46,8 @@ def _language_in(arguments: list[str]) -> str:
 def _exit_code(arguments: list[str], stack: contextlib.ExitStack) -> int:
     settings = {"allow_interspersed_args": False, "help_option_names": []}
     try:
-        stack.enter_context(language(_language_in(arguments)))
+        if (code := _language_in(arguments)) is not None:
+            stack.enter_context(language(code))
         return _invoke(_root, arguments, "markscheme", None, settings)
     except typer.TyperException as error:
         message = _("{error} See --help.").format(error=_usage.complaint(error.format_message()))

@@ -10,7 +10,7 @@ from litestar.datastructures import State
 from litestar.di import Provide
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, chosen_language
 
 from . import (
     _agents,
@@ -60,6 +60,7 @@ def build_app(kernel: ms.Kernel, tokens: Tokens, bound: str = "localhost") -> Li
         logging_config=None,
         openapi_config=_openapi.config(),
     )
+    app.state.chosen_language = chosen_language()  # within a request, it is that request's
     _add_plugins_routes(app, kernel)
     app.asgi_handler = Perimeter(app.asgi_handler, settings.hosts, bound)
     app.asgi_handler = InLanguage(app.asgi_handler)

@@ -74,7 +74,7 @@ async function session(method, body) {
 
 function tokenField() {
   const input = h("input", { type: "password", autocomplete: "current-password", required: true });
-  const hint = _("markscheme serve prints one as it starts, unless it was given its own.");
+  const hint = _("The server prints it when it starts, or whoever runs the server has it.");
   const submit = async () => {
     if (await session("POST", { token: input.value })) return;
     input.select();
@@ -93,6 +93,11 @@ async function signInDialog() {
   dismissReminder?.();
   dismissReminder = null;
   const token = tokenField();
+  // A link from the terminal opens another tab, whose new session serves this one too.
+  const elsewhere = (event) => {
+    if (event.key?.endsWith(":proof") && event.newValue) token.input.closest("dialog").close("taken");
+  };
+  addEventListener("storage", elsewhere);
   const signedIn = await confirm({
     title: _("Sign in again"),
     body: [h("p", _("Your session has ended. Anything you were editing is kept.")), token.element],
@@ -100,6 +105,7 @@ async function signInDialog() {
     cancel: _("Not now"),
     onAction: token.submit,
   });
+  removeEventListener("storage", elsewhere);
   if (signedIn) return true;
   const actions = [button(_("Sign in"), askAgain)];
   dismissReminder = notify(_("Your session has ended."), { tone: "warn", actions });

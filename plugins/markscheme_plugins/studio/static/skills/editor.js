@@ -19,16 +19,16 @@ export async function open({ name, panel, signal }) {
 
   const isDirty = () => KEYS.some((key) => edited[key] !== saved[key]);
   const showState = () => {
-    saveButton.disabled = cancelButton.disabled = !isDirty();
-    fill(panel.note, isDirty() && _("Unsaved changes"));
+    saveButton.disabled = unsaved.hidden = !isDirty();
+    cancelButton.disabled = !isNew && !isDirty();
   };
   const showSkill = (skill) => {
+    if (saved) panel.title.focus(); // whatever had the focus is about to go
     [saved, edited] = [skill, { ...skill }];
     form = skillForm(edited, isNew, showState);
-    fill(panel.actions, !skill.editable.read_only && [cancelButton, saveButton]);
+    fill(panel.actions, !skill.editable.read_only && [unsaved, cancelButton, saveButton]);
     fill(panel.body, form.element, !isNew && checkedBy(skill.suites));
     showState();
-    panel.title.focus();
   };
 
   const save = async () => {
@@ -52,6 +52,7 @@ export async function open({ name, panel, signal }) {
     }
   };
 
+  const unsaved = h("span.hint", _("Unsaved changes"));
   const saveButton = button(_("Save"), save, { kind: "primary" });
   const cancelButton = button(_("Cancel"), () => {
     showSkill(saved);
