@@ -2,7 +2,7 @@
 
 import { fill, h, svg } from "../lib/dom.js";
 import { dateTime, percent, score } from "../lib/format.js";
-import { _, ngettext } from "../lib/i18n.js";
+import { _, language, ngettext } from "../lib/i18n.js";
 import { casesOf, casesText, intervalText, isWhole, verdict } from "./verdict.js";
 
 const MOST_RUNS = 30;
@@ -122,7 +122,9 @@ function legend() {
 
 function timeAxis(shown) {
   const ends = shown.length > 1 ? [shown[0], shown.at(-1)] : shown;
-  return h("p.chart-dates", ends.map((run) => h("span", dateTime(run.started))));
+  const brief = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+  const label = (run) => h("span", new Date(run.started).toLocaleString(language(), brief));
+  return h("p.chart-dates", ends.map(label));
 }
 
 function describe(run) {
