@@ -129,3 +129,11 @@ def screenshot(page, name):
     """Save NAME.png in the folder that SCREENSHOTS names, if it is set."""
     if folder := os.environ.get("SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{name}.png"), animations="disabled")
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(within, name):
+    within.get_by_role("link", name=name, exact=True).click()
