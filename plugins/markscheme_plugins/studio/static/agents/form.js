@@ -8,6 +8,8 @@ import { choices, field, textArea, textInput } from "../ui/controls.js";
 import { documentOf, draftOf } from "./draft.js";
 import { moreSettings, runnerFacts, toolFields } from "./settings.js";
 
+const FITS_AN_ADDRESS = String.raw`[^\/]*[^\/. ][^\/]*`;
+
 /** `offered` has the `models`, `default_model`, `tools` and `skills` to choose from. */
 export function agentForm(agent, offered, { onEdit, onSubmit }) {
   const [draft, fields, failure] = [draftOf(agent), new Map(), h("div", { tabindex: -1 })];
@@ -57,10 +59,10 @@ export function agentForm(agent, offered, { onEdit, onSubmit }) {
     element,
     isDirty: () => JSON.stringify(draft) !== saved,
     values: () => ({ name: draft.name.trim(), body: documentOf(draft, agent.editable) }),
-    validate() {
-      const invalid = element.querySelector("input:invalid");
-      if (invalid) reveal(invalid);
-      return element.reportValidity();
+    control: (key) => fields.get(key)?.querySelector("[data-key]"),
+    showInvalid() {
+      reveal(element.querySelector("input:invalid"));
+      element.reportValidity();
     },
     showError({ code, message, problems }) {
       const taken = code === "STALE" && !agent.name;
@@ -72,7 +74,8 @@ export function agentForm(agent, offered, { onEdit, onSubmit }) {
 }
 
 function mainFields(agent, offered, { draft, locked, set, labelled }) {
-  const models = h("datalist", { id: newId() }, offered.models.map((value) => h("option", { value })));
+  const options = offered.models.map((value) => h("option", { value }));
+  const models = h("datalist", { id: newId() }, options);
   const model = textInput(draft.model, (text) => set("model")(text.trim() || null), {
     list: models.id,
     placeholder: offered.default_model,
@@ -81,9 +84,14 @@ function mainFields(agent, offered, { draft, locked, set, labelled }) {
   const modelHint = offered.default_model
     ? _("Written as backend/name. Leave it empty for the workspace's default.")
     : _("Written as backend/name. The workspace has no default model.");
-  const name = textInput(draft.name, set("name"), { required: true, pattern: "[^\\/]*[^\\/. ][^\\/]*" });
+  const name = textInput(draft.name, set("name"), {
+    required: true,
+    pattern: FITS_AN_ADDRESS,
+    title: _("A name has no slash, and is more than dots."),
+  });
   const instructions = textArea(draft.instructions, set("instructions"), { class: "tall" });
-  const hasSkills = offered.skills.length + draft.skills.length > 0;
+  const off = { disabled: locked };
+  const skills = choices(_("Skills"), offered.skills, draft.skills, set("skills"), off);
   return [
     !agent.name && labelled("name", _("Name"), name, _("It also names the agent's file.")),
     h(
@@ -93,7 +101,7 @@ function mainFields(agent, offered, { draft, locked, set, labelled }) {
     ),
     models,
     labelled("instructions", _("Instructions"), instructions),
-    hasSkills && choices(_("Skills"), offered.skills, draft.skills, set("skills"), { disabled: locked }),
+    offered.skills.length + draft.skills.length > 0 && skills,
   ];
 }
 

@@ -1,31 +1,31 @@
 // The History tab: who changed what is released, and when.
 
 import { get, path } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 import { _, language } from "../lib/i18n.js";
-import { badge, empty, errorBox, loading, pagedRows, when } from "../ui/blocks.js";
+import { awaited } from "../runs/frame.js";
+import { badge, empty, pagedRows, when } from "../ui/blocks.js";
 
 // A detail starts with the version concerned, if any, and goes on with remarks.
 const VERSION = /^[^;]*@(\d+)(?:; |$)/;
 
 export function historyTab({ agent, signal }) {
-  const host = h("div", loading());
-  const about = _("Versions, gates, releases and refusals will show here, with who asked for each.");
-  get(path`/agents/${agent.name}/history`, {}, signal).then(
-    (entries) =>
-      fill(host, entries.length ? pagedRows(entries.toReversed(), row) : empty(_("No history yet"), about)),
-    (error) => fill(host, errorBox(error)),
-  );
-  return host;
+  return awaited(async () => {
+    const entries = await get(path`/agents/${agent.name}/history`, {}, signal);
+    const about = _("Versions, gates, releases and refusals show here, with who asked for each.");
+    if (!entries.length) return empty(_("No history yet"), about);
+    return pagedRows(entries.toReversed(), row);
+  }, signal);
 }
 
 function row(entry) {
   const { refused, detail, time } = entry;
   const text = refused ? refusal(entry) : change(entry);
+  const notes = refused ? [detail] : remarks(entry);
   return h(
     "li.row",
-    h("div.grow", h("p", text), (refused ? [detail] : remarks(entry)).map((r) => h("p.muted.text", r))),
+    h("div.grow", h("p", text), notes.map((note) => h("p.muted.text", note))),
     refused && badge(_("Refused"), "bad", "cross"),
     h("span.muted", when(time)),
   );

@@ -4,12 +4,11 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { link, NEW } from "../lib/router.js";
-import { runBadge } from "../runs/frame.js";
 import { onRunChange } from "../runs/watch.js";
 import { badge, empty, loading, titleBar } from "../ui/blocks.js";
 import { redraw } from "../ui/focus.js";
 import { icon } from "../ui/icons.js";
-import { writeEvals } from "./suites.js";
+import { lastRunBadge, writeEvals } from "./suites.js";
 
 const MOST_SUITES_SHOWN = 3;
 
@@ -50,7 +49,7 @@ function row(agent) {
   const { name, suites, problems } = agent;
   const more = suites.length - MOST_SUITES_SHOWN;
   const mark = ({ name: suite, last_run: run }) =>
-    h("p.cluster", h("span.muted", suite), run ? runBadge(run) : badge(_("Never run")));
+    h("p.cluster", h("span.muted", suite), lastRunBadge(agent, run));
   const broken = ngettext("{n} problem", "{n} problems", problems.length);
   return h(
     "li.row",

@@ -1,4 +1,4 @@
-// One agent: its tabs, and saving its form. The form stays in the page, so that edits outlive a tab.
+// One agent: its tabs, and saving its form, which stays in the page so that edits outlive a tab.
 
 import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -31,18 +31,19 @@ export async function open({ name, query, panel, signal }) {
   const editTab = h("div.stack.loose", !isNew && suites, formHost);
   const saveButton = button(_("Save"), save, { kind: "primary" });
   const cancelButton = button(_("Cancel"), cancel);
+  const unsaved = h("span.hint", _("Unsaved changes"));
   let [agent, form, tabLife] = [];
 
-  function load(document) {
-    agent = document;
+  function load(fresh) {
+    agent = fresh;
     form = agentForm(agent, offered, { onEdit: showActions, onSubmit: () => saveButton.click() });
     redraw(formHost, form.element);
     showSuites(agent);
     showActions();
   }
 
-  function showSuites(document) {
-    agent.suites = document.suites;
+  function showSuites(fresh) {
+    agent.suites = fresh.suites;
     redraw(suites, h("h3", { tabindex: -1 }, _("Evals")), suiteRows(agent));
   }
 
@@ -52,7 +53,7 @@ export async function open({ name, query, panel, signal }) {
     saveButton.disabled = cancelButton.disabled = !dirty && !isNew;
     panel.actions.hidden = Boolean(agent.editable.read_only) || (editTab.hidden && !dirty);
     if (hadFocus && saveButton.disabled) panel.title.focus();
-    fill(panel.note, dirty && _("Unsaved changes"));
+    unsaved.hidden = !dirty;
   }
 
   async function cancel() {
@@ -62,7 +63,8 @@ export async function open({ name, query, panel, signal }) {
   }
 
   async function save() {
-    if (!editTab.hidden && !form.validate()) return;
+    if (!form.element.checkValidity()) return toForm().showInvalid();
+    const focused = document.activeElement.dataset.key;
     const { name: target, body } = form.values();
     const options = { etag: agent.etag, onReload: async () => load(await read()) };
     try {
@@ -75,13 +77,17 @@ export async function open({ name, query, panel, signal }) {
       load(saved);
     } catch (error) {
       if (signal.aborted || !error.code) throw error;
-      if (editTab.hidden) replace(["agents", name, "edit"]);
       form.element.inert = false;
-      form.showError(error);
+      toForm().showError(error);
     } finally {
       form.element.inert = false;
-      if (document.activeElement === document.body) panel.title.focus();
+      if (document.activeElement === document.body) (form.control(focused) ?? panel.title).focus();
     }
+  }
+
+  function toForm() {
+    if (editTab.hidden) replace(["agents", name, "edit"]);
+    return form;
   }
 
   function show([key, ...rest], tabQuery) {
@@ -103,7 +109,7 @@ export async function open({ name, query, panel, signal }) {
   }
 
   const guard = () => askBeforeLeaving(() => form.isDirty(), signal);
-  fill(panel.actions, cancelButton, saveButton);
+  fill(panel.actions, unsaved, cancelButton, saveButton);
   fill(panel.body, editTab, other);
   load(isNew ? newAgent(first) : first);
   guard();

@@ -1,14 +1,15 @@
 // The Runs tab: what the agent has answered for real users.
 
 import { get, path, send } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { duration, money } from "../lib/format.js";
 import { _, language, ngettext } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
 import { offerToWriteEvals } from "../releases/evaluate.js";
 import { versionName } from "../releases/parts.js";
 import { labelled, longText } from "../results/text.js";
-import { badge, empty, errorBox, loading, when } from "../ui/blocks.js";
+import { awaited } from "../runs/frame.js";
+import { badge, empty, when } from "../ui/blocks.js";
 import { button, field, select, textArea } from "../ui/controls.js";
 import { confirm } from "../ui/dialog.js";
 import { notify } from "../ui/notices.js";
@@ -16,30 +17,24 @@ import { notify } from "../ui/notices.js";
 const PAGE = 20;
 
 export function realRunsTab({ agent, query, signal }) {
-  const host = h("div.stack", loading());
   const offset = Math.max(0, Number.parseInt(query.offset, 10) || 0);
   const page = (label, from) =>
-    h("a.button", { href: link(["agents", agent.name, "runs"], from ? { offset: from } : {}) }, label);
-  const show = (runs) => {
+    h("a.button", { href: link(["agents", agent.name, "runs"], { offset: from }) }, label);
+  return awaited(async () => {
+    const limit = PAGE + 1; // one more than a page tells whether there is another
+    const runs = await get(path`/agents/${agent.name}/real-runs`, { limit, offset }, signal);
     const about = _("What a released version answers for your users shows here. Evals don't.");
-    if (!runs.length && !offset) return fill(host, empty(_("No real runs yet"), about));
+    if (!runs.length && !offset) return empty(_("No real runs yet"), about);
     const rows = runs.slice(0, PAGE).map((run) => row(agent, run));
-    fill(
-      host,
+    return [
       h("ul.rows", { "aria-label": _("Real runs") }, rows),
       h(
         "div.cluster.end",
         offset > 0 && page(_("Newer"), Math.max(0, offset - PAGE)),
         runs.length > PAGE && page(_("Older"), offset + PAGE),
       ),
-    );
-  };
-  // One more than a page tells whether there is another.
-  get(path`/agents/${agent.name}/real-runs`, { limit: PAGE + 1, offset }, signal).then(
-    show,
-    (error) => fill(host, errorBox(error)),
-  );
-  return host;
+    ];
+  }, signal);
 }
 
 function row(agent, run) {
@@ -71,13 +66,14 @@ async function addToSuite(agent, run) {
     ? _("This is what the agent said. Correct it if it was wrong.")
     : _("The agent gave no usable answer, so write the right one.");
   const answer = textArea(expected, (text) => (expected = text), { required: true });
+  const choice = select(names.map((name) => [name, name]), suite, (name) => (suite = name));
   const onAction = async () =>
     tell(await send("POST", path`/evals/${suite}/cases`, { from_run: run.id, expected }));
   await confirm({
     title: _("Add to eval suite"),
     body: [
       labelled(_("Prompt"), longText(run.input)),
-      field(_("Suite"), select(names.map((name) => [name, name]), suite, (name) => (suite = name))),
+      field(_("Suite"), choice),
       field(_("Expected answer"), answer, hint),
       h("p.hint", _("A new case voids every verdict on the suite, until versions run it again.")),
     ],
@@ -86,14 +82,14 @@ async function addToSuite(agent, run) {
   });
 }
 
-function tell({ suite, id, voided }) {
+function tell({ suite, voided }) {
   const lost = ngettext(
     "The verdict of {versions} is now void.",
     "The verdicts of {versions} are now void.",
     voided.length,
     { versions: new Intl.ListFormat(language()).format(voided) },
   );
-  const lines = [_("The case {id} was added to {suite}.", { id, suite }), voided.length && lost];
+  const lines = [_("A case was added to {suite}.", { suite }), voided.length && lost];
   const open = h("a.button", { href: link(["evals", suite, "cases"]) }, _("Open the suite"));
   notify(lines.filter(Boolean).join("\n"), { actions: [open] });
 }

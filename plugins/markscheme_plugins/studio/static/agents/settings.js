@@ -37,7 +37,8 @@ export function moreSettings(agent, editor) {
     const change = (text) => set(key)(text === "" ? null : Number(text));
     return labelled(key, label, textInput(draft[key], change, { type: "number", step }));
   };
-  const effort = (text) => set("reasoning_effort")(text.trim() || null);
+  const setEffort = (text) => set("reasoning_effort")(text.trim() || null);
+  const effort = textInput(draft.reasoning_effort, setEffort);
   const isSession = agent.runner === "session";
   return h(
     "details.more-settings",
@@ -57,7 +58,7 @@ export function moreSettings(agent, editor) {
           numeric("frequency_penalty", _("Frequency penalty"), "any"),
           numeric("presence_penalty", _("Presence penalty"), "any"),
           numeric("seed", _("Seed")),
-          labelled("reasoning_effort", _("Reasoning effort"), textInput(draft.reasoning_effort, effort)),
+          labelled("reasoning_effort", _("Reasoning effort"), effort),
         ],
       ),
       isSession && [stopField(editor), allowField(editor)],
@@ -103,6 +104,6 @@ export function runnerFacts(agent) {
     "section.card.stack.tight",
     h("h3", _("How it runs")),
     h("dl.runner-facts", [["runner", agent.runner], ...options].map(fact)),
-    h("p.hint", _("These can start a program or reach a service, so only the file can change them.")),
+    h("p.hint", _("These can run code or reach a service, so only the file can change them.")),
   );
 }

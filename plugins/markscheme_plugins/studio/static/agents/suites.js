@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { money } from "../lib/format.js";
-import { _ } from "../lib/i18n.js";
+import { _, language } from "../lib/i18n.js";
 import { link, NEW } from "../lib/router.js";
 import { outcomeText, runBadge } from "../runs/frame.js";
 import { isLive } from "../runs/watch.js";
@@ -20,23 +20,33 @@ export function suiteRows(agent) {
     h("p.grow.muted", _("No suite checks this agent, so a change for the worse would go unseen.")),
     writeEvals(agent),
   );
-  return h("ul.rows", { "aria-label": _("Evals") }, agent.suites.length ? agent.suites.map(row) : none);
+  const rows = agent.suites.length ? agent.suites.map((suite) => row(agent, suite)) : none;
+  return h("ul.rows", { "aria-label": _("Evals") }, rows);
 }
 
-function row({ name, last_run: run }) {
+/** A suite's last run may have been of a version or of other agents, and then it says so. */
+export function lastRunBadge(agent, run) {
+  if (!run) return badge(_("Never run"));
+  const names = run.outcomes.map((outcome) => outcome.agent);
+  const isOfFile = names.length === 1 && names[0] === agent.name;
+  const others = _("on {agents}", { agents: new Intl.ListFormat(language()).format(names) });
+  return [runBadge(run), !isOfFile && names.length > 0 && h("span.muted", others)];
+}
+
+function row(agent, { name, last_run: run }) {
   const open = { href: link(["evals", name, "cases"]), "data-key": `open-${name}` };
   return h(
     "li.row",
-    h("p.grow.cluster", h("span.strong", name), run ? lastRun(name, run) : badge(_("Never run"))),
+    h("p.grow.cluster", h("span.strong", name), lastRunBadge(agent, run), run && about(run)),
     h("a.button", open, _("Open evals")),
   );
 }
 
-function lastRun(suite, run) {
+function about(run) {
+  const { suite } = run;
   const figures = [outcomeText(run), money(run.cost)];
   const opens = { href: link(["evals", suite, "runs", run.id]), "data-key": `run-${suite}` };
   return [
-    runBadge(run),
     !isLive(run) && h("span.muted", figures.join(" · ")),
     h("a", opens, when(run.started)),
   ];

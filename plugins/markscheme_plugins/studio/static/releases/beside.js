@@ -15,7 +15,8 @@ const PAGE = 50;
 /** `query` is that of `/compare/cases`, and `labels` name its two sides. */
 export function casesBeside(query, labels, signal) {
   const host = h("div");
-  const show = (change) => fill(host, awaited(() => rows({ ...query, change }, labels, signal), signal));
+  const show = (change) =>
+    fill(host, awaited(() => rows({ ...query, change }, labels, signal), signal));
   const kinds = Object.entries(changes()).map(([change, [label]]) => [change, label]);
   const filter = select([["", _("All cases")], ...kinds], "", show);
   show("");
@@ -51,11 +52,13 @@ async function rows(asked, labels, signal) {
 
 function row(pair, runs, labels, signal) {
   const [label, tone] = changes()[pair.change];
-  const sides = (render) => ["before", "after"].map((side, n) => render(pair[side], labels[n], side));
+  const sides = (render) =>
+    ["before", "after"].map((side, n) => render(pair[side], labels[n], side));
+  const mark = (result) => (result ? status(result.status) : badge(_("Not run")));
   const glance = (result, name) =>
     h(
       "span.beside-side",
-      h("span.cluster", h("span.muted", name), result ? status(result.status) : badge(_("Not run"))),
+      h("span.cluster", h("span.muted", name), mark(result)),
       result && h("span.one-line", snippet(result.answer ?? result.reason)),
     );
   const whole = async (result, name, side) => {
@@ -63,6 +66,7 @@ function row(pair, runs, labels, signal) {
     return route && h("div.stack", h("h4", name), resultDetail(await get(route, {}, signal)));
   };
   const title = rowTitle(pair.case, [], (pair.after ?? pair.before).prompt);
-  const head = h("span.beside.grow", h("span.cluster", title, tone && badge(label, tone)), sides(glance));
+  const about = h("span.cluster", title, tone && badge(label, tone));
+  const head = h("span.beside.grow", about, sides(glance));
   return openingRow(head, async () => h("div.columns", await Promise.all(sides(whole))));
 }

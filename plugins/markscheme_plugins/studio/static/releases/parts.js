@@ -28,11 +28,12 @@ export function shareBadge(weight) {
   return badge(_("{share} of traffic", { share: percent(weight / 100) }));
 }
 
-/** A void verdict is never shown as a pass. */
+/** A void verdict is never shown as a pass, and a pass with missed cases is not green. */
 export function verdictBadge(verdict) {
   if (!verdict) return badge(_("Not evaluated"));
   if (!verdict.valid) return badge(_("Void"), "warn", "alert");
-  return status(verdict.passed ? "passed" : "failed");
+  if (!verdict.passed) return status("failed");
+  return badge(_("Passed"), verdict.cases_passed < verdict.cases ? "warn" : "good", "check");
 }
 
 export function verdictLine(agent, verdict) {

@@ -17,7 +17,8 @@ export function followPromotion(agent, promotion, signal) {
   const step = h("div.stack.tight", h("p.muted", _("Asking the gate…")));
   const stop = button(_("Stop"), () => send("POST", `${route}/cancel`), { icon: "stop" });
   const title = h("p.strong", { role: "status" }, _("Promoting version {version}…", promotion));
-  const element = h("div.card.stack.tight.promotion", h("div.cluster.apart", title, stop), step);
+  const head = h("div.cluster.apart", title, stop);
+  const element = h("div.card.stack.tight.promotion", head, step);
 
   const follow = async () => {
     let seen = 0;

@@ -3,11 +3,11 @@
 import { get, send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { _ } from "../lib/i18n.js";
+import { awaited } from "../runs/frame.js";
 import { isLive } from "../runs/watch.js";
-import { errorBox, loading } from "../ui/blocks.js";
+import { callout, errorBox } from "../ui/blocks.js";
 import { confirm } from "../ui/dialog.js";
 import { redraw } from "../ui/focus.js";
-import { notify } from "../ui/notices.js";
 import { gateCard } from "./gate.js";
 import { routeOf } from "./parts.js";
 import { followPromotion } from "./promotion.js";
@@ -21,18 +21,21 @@ const untold = new Map();
 
 export function qualityTab({ agent, rest: [version, run], hasEdits, signal }) {
   if (run) return versionRunPage({ agent, version, id: run, signal });
-  const [host, activity] = [h("div.stack.loose", loading()), h("div")];
-  let [state, timer, promoting] = [null, null, false];
+  const [host, activity] = [h("div.stack.loose"), h("div")];
+  let [state, timer, promoting, reads] = [null, null, false, 0];
 
   async function refresh() {
+    const read = ++reads;
     const fresh = { ...(await readState(agent, signal)), promoting };
+    if (read < reads) return; // a slow reply must not undo a newer one
     clearTimeout(timer);
-    if (Object.keys(fresh.live).length) timer = setTimeout(refresh, POLL_MS);
+    if (promoting || Object.keys(fresh.live).length) timer = setTimeout(refresh, POLL_MS);
     if (JSON.stringify(fresh) === JSON.stringify(state)) return;
     state = fresh;
     const actions = { refresh, hasEdits, promote: askToPromote, makeCurrent };
     const onGateChange = () => fill(activity) && refresh();
-    redraw(host, gateCard(agent, state.gate, onGateChange), activity, versionList(agent, state, actions));
+    const gate = gateCard(agent, state.gate, onGateChange);
+    redraw(host, gate, activity, versionList(agent, state, actions));
   }
 
   function showActivity(element) {
@@ -47,7 +50,7 @@ export function qualityTab({ agent, rest: [version, run], hasEdits, signal }) {
     if (signal.aborted) return;
     if (activity.contains(document.activeElement)) host.querySelector("h3").focus();
     fill(activity);
-    if (error?.code === "STOPPED") notify(error.message, { tone: "plain" });
+    if (error?.code === "STOPPED") showActivity(callout("plain", h("p", error.message)));
     else if (error?.body?.admission) {
       showActivity(refusalBox(agent, error.body.admission, { current: state.current, promote }));
     } else if (error) showActivity(errorBox(error));
@@ -86,15 +89,13 @@ export function qualityTab({ agent, rest: [version, run], hasEdits, signal }) {
     await settle(send("POST", routeOf(agent, `versions/${number}/use`)));
   }
 
-  Promise.all([get(routeOf(agent, "promotions"), {}, signal), refresh()]).then(
-    ([promotions]) => {
-      const open = promotions.find(({ id, done }) => !done || id === untold.get(agent.name));
-      if (open) watch(open);
-    },
-    (error) => fill(host, errorBox(error)),
-  );
   signal.addEventListener("abort", () => clearTimeout(timer));
-  return host;
+  return awaited(async () => {
+    const [known] = await Promise.all([get(routeOf(agent, "promotions"), {}, signal), refresh()]);
+    const open = known.find(({ id, done }) => !done || id === untold.get(agent.name));
+    if (open) watch(open);
+    return host;
+  }, signal);
 }
 
 async function readState(agent, signal) {

@@ -1,7 +1,8 @@
 // What the gate said of a version, and the step that could change its mind.
 
 import { h } from "../lib/dom.js";
-import { _ } from "../lib/i18n.js";
+import { number } from "../lib/format.js";
+import { _, ngettext } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
 import { callout } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
@@ -21,7 +22,7 @@ export function refusalBox(agent, admission, { current, promote }) {
   const box = callout(
     "bad",
     h("p.strong", title),
-    h("p.text", admission.reason),
+    h("p.text", why(admission)),
     broke.length > 0 && h("p", _("Cases that broke: {cases}", { cases })),
     h("p", advice),
     h("div.cluster", steps),
@@ -31,18 +32,45 @@ export function refusalBox(agent, admission, { current, promote }) {
 
 /** Tell of a change, with whatever an optional gate or the server had to say about it. */
 export function announce(text, { admissions = [], notices = [] }) {
-  const warning = ({ reason }) => _("The gate is optional, and only warns: {reason}", { reason });
+  const warning = (admission) =>
+    _("The gate is optional, and only warns: {reason}", { reason: why(admission) });
   const remarks = [...admissions.filter(({ reason }) => reason).map(warning), ...notices];
   notify([text, ...remarks].join("\n"), { tone: remarks.length ? "warn" : "good" });
 }
 
+/** The commonest reasons in the page's own terms, and any other as the server gave it. */
+function why({ cause, reason, version, gate, verdict, baseline }) {
+  const values = { version, suite: gate.suite, passed: verdict?.cases_passed };
+  const exact = (score) => number(score ?? 0, { maximumSignificantDigits: 4 });
+  switch (cause) {
+    case "no_verdict":
+      return _("Version {version} has not been evaluated on {suite}.", values);
+    case "void":
+      return _("The verdict of version {version} is void, because {suite} has changed.", values);
+    case "failed":
+      return ngettext(
+        "Version {version} failed {suite}, with {passed} of {n} case passing.",
+        "Version {version} failed {suite}, with {passed} of {n} cases passing.",
+        verdict.cases,
+        values,
+      );
+    case "regression":
+      return _(
+        "Version {version} scores {score} on {suite}, too far below the current version's {old}.",
+        { ...values, score: exact(verdict.score), old: exact(baseline.score) },
+      );
+    case "no_baseline":
+      return _("The current version has no valid verdict on {suite} to compare it with.", values);
+    default:
+      return reason;
+  }
+}
+
 function nextSteps(agent, { cause, version, verdict, gate }, current, promote) {
   const to = (label, parts) => h("a.button", { href: link(parts) }, label);
-  const run = (number) =>
-    button(_("Evaluate version {version}", { version: number }), () =>
-      evaluate(agent, number, gate),
-    );
-  const promoting = (label, options) => promote && button(label, () => promote(version, options));
+  const run = (of) =>
+    button(_("Evaluate version {version}", { version: of }), () => evaluate(agent, of, gate));
+  const promoting = (label, more) => promote && button(label, () => promote(version, more));
   switch (cause) {
     case "no_verdict":
     case "void":

@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { _ } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
 import { comparisonSummary } from "../results/comparison.js";
-import { awaited, rescueFocus } from "../runs/frame.js";
+import { awaited, rescueFocus, runBadge } from "../runs/frame.js";
 import { followedRun } from "../runs/run.js";
 import { isLive, stopRun } from "../runs/watch.js";
 import { callout } from "../ui/blocks.js";
@@ -20,16 +20,19 @@ export function versionRunPage({ agent, version, id, signal }) {
   const load = async () => {
     const run = await get(path`/runs/${id}`, { results: false }, signal);
     const [beside, title] = [h("div.stack"), h("h3", { hidden: true }, _("The whole run"))];
-    fill(heading, _("Version {version} on {suite}", { version, suite: run.suite }));
+    const name = _("Version {version} on {suite}", { version, suite: run.suite });
+    fill(heading, name);
     stop.hidden = !isLive(run);
-    const onEnd = ({ status }) => {
+    const onEnd = (ended) => {
+      fill(heading, name, " ", ended.outcomes.length === 1 && runBadge(ended));
       if (document.activeElement === stop) stop.blur();
       stop.hidden = true;
       rescueFocus(heading);
-      if (status === "stopped") return;
-      fill(beside, awaited(() => besideCurrent(agent, Number(version), run, title, signal), signal));
+      const compare = () => besideCurrent(agent, Number(version), run, title, signal);
+      if (ended.status !== "stopped") fill(beside, awaited(compare, signal));
     };
-    return h("div.stack.loose", beside, h("section.stack", title, followedRun(run, signal, onEnd)));
+    const whole = h("section.stack", title, followedRun(run, signal, onEnd));
+    return h("div.stack.loose", beside, whole);
   };
   const href = link(["agents", agent.name, "quality"]);
   const back = h("a.button.quiet.runs-back", { href }, icon("back"), _("All versions"));
@@ -48,9 +51,9 @@ async function besideCurrent(agent, version, run, titleOfRest, signal) {
   const query = { before, after, before_agent: found.current, after_agent: found.version };
   const labels = [_("Version {version} (current)", { version: current }), versionName(version)];
   return [
-    h("h4", _("Beside the current version, {current}", { current })),
-    casesBeside(query, labels, signal),
+    h("h4", _("Beside version {current}, which is current", { current })),
     comparisonSummary(found.comparison),
+    casesBeside(query, labels, signal),
   ];
 }
 

@@ -5,22 +5,25 @@ import { fill, h } from "../lib/dom.js";
 import { money, number, percent } from "../lib/format.js";
 import { _ } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
-import { empty, errorBox, figures, loading } from "../ui/blocks.js";
+import { awaited } from "../runs/frame.js";
+import { empty, errorBox, figures } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { redraw } from "../ui/focus.js";
 import { currentBadge, routeOf, verdictBadge, versionName } from "./parts.js";
 import { announce, refusalBox } from "./refusal.js";
 import { rollBack } from "./rollback.js";
 
+// A few failures among thousands of runs must not round to 100%.
+const NEVER_UP = { style: "percent", maximumFractionDigits: 1, roundingMode: "floor" };
+
 export function trafficTab({ agent, signal }) {
-  const host = h("div.stack.loose", loading());
+  const host = h("div.stack.loose");
   const refresh = async () => {
     const state = await get(routeOf(agent, "status"), {}, signal);
     if (!state.versions.length) return fill(host, noVersions(agent));
     redraw(host, overview(agent, state, refresh), splitForm(agent, state, refresh));
   };
-  refresh().catch((error) => fill(host, errorBox(error)));
-  return host;
+  return awaited(() => refresh().then(() => host), signal);
 }
 
 function noVersions(agent) {
@@ -36,13 +39,16 @@ function sharesOf({ traffic, current }) {
 
 function overview(agent, state, refresh) {
   const shares = Object.entries(sharesOf(state));
+  const colour = (version) => h(Number(version) === state.current ? "span.current" : "span");
   const part = ([version, weight]) => {
-    const element = h(Number(version) === state.current ? "span.current" : "span");
+    const element = colour(version);
     element.style.setProperty("flex-grow", weight);
     return element;
   };
-  const label = ([version, weight]) =>
-    h("span", _("Version {version}: {share}", { version, share: percent(weight / 100) }));
+  const label = ([version, weight]) => {
+    const share = percent(weight / 100);
+    return fill(colour(version), _("Version {version}: {share}", { version, share }));
+  };
   const onRollBack = () => rollBack(agent, refresh);
   return h(
     "section.card.stack",
@@ -53,7 +59,7 @@ function overview(agent, state, refresh) {
     ),
     h("div.shares", { "aria-hidden": true }, shares.map(part)),
     shares.length
-      ? h("p.cluster.apart", shares.map(label))
+      ? h("p.cluster.share-legend", shares.map(label))
       : h("p.muted", _("No version is current, so this agent takes no real work yet.")),
   );
 }
@@ -67,6 +73,7 @@ function splitForm(agent, state, refresh) {
   const setWeight = (version, weight) => {
     if (weight) weights[version] = weight;
     else delete weights[version];
+    fill(failure);
     update();
   };
   const update = () => {
@@ -90,7 +97,7 @@ function splitForm(agent, state, refresh) {
     }
   };
   update();
-  const rows = state.versions.toReversed().map((version) => row(version, state, weights, setWeight));
+  const rows = state.versions.toReversed().map((one) => row(one, state, weights, setWeight));
   return h(
     "form.stack",
     { onsubmit },
@@ -126,9 +133,9 @@ function row({ version, note, verdict, runs, success_rate, cost }, state, weight
     ),
     figures([
       [_("Real runs"), number(runs)],
-      [_("Succeeded"), percent(success_rate)],
+      [_("Succeeded"), number(success_rate, NEVER_UP)],
       [_("Cost"), money(cost)],
+      [_("Share"), [weight, " %"]],
     ]),
-    h("label.cluster", weight, "%"),
   );
 }

@@ -21,7 +21,7 @@ export function versionList(agent, state, actions) {
   const onAdd = async () => (await addVersion(agent, actions.hasEdits())) && actions.refresh();
   const add = button(_("Add version"), onAdd, { kind: "primary", icon: "plus", "data-key": "add" });
   const rows = state.versions.toReversed().map((version) => row(agent, state, version, actions));
-  const about = _("A version freezes the agent as it is now, so that it can be tested and released.");
+  const about = _("A version freezes the agent as it is now, to be tested and released.");
   return h(
     "section.stack",
     h("div.cluster.apart", h("h3", _("Versions")), add),
@@ -37,6 +37,7 @@ function row(agent, state, { version, note, actor, created, verdict }, actions) 
     button(label, () => onclick(version), { "data-key": `${key}-${version}`, ...more });
   // Making the current version current again is how a split is ended in its favour.
   const releasable = !isCurrent || Object.keys(state.traffic).length > 0;
+  const underWay = state.promoting || Boolean(live); // a second run would be paid for as well
   return h(
     "li.row.version",
     { "aria-label": versionName(version) },
@@ -60,7 +61,7 @@ function row(agent, state, { version, note, actor, created, verdict }, actions) 
       act("evaluate", _("Evaluate"), () => evaluate(agent, version, state.gate), {
         disabled: Boolean(live),
       }),
-      !isCurrent && act("promote", _("Promote"), actions.promote, { disabled: state.promoting }),
+      !isCurrent && act("promote", _("Promote"), actions.promote, { disabled: underWay }),
       releasable && act("use", _("Make current"), actions.makeCurrent),
     ),
   );
