@@ -14,14 +14,18 @@ import { icon } from "../ui/icons.js";
 /** `current()` is the suite as it is now. Returns a function that brings the buttons up to date. */
 export function showActions(panel, current, { onSave, onCancel, onRunEnd }, signal) {
   const { name, last_run: lastRun } = current().edits.saved;
-  const reason = h("p", { id: newId(), role: "status" });
+  const reason = h("p.run-reason", { id: newId(), role: "status" });
   const live = new Set();
 
-  const remove = button(_("Delete"), () => deleteSuite(current().edits), { kind: "quiet", icon: "trash" });
+  const remove = button(_("Delete"), () => deleteSuite(current().edits), {
+    kind: "quiet",
+    icon: "trash",
+  });
   const cancel = button(_("Cancel"), onCancel);
   const save = button(_("Save"), onSave);
   const run = button(_("Run"), runOrStop, { "aria-describedby": reason.id });
   fill(panel.actions, !current().edits.isNew && remove, cancel, save, run);
+  panel.actions.classList.add("suite-actions");
   fill(panel.note, reason);
 
   async function runOrStop() {
@@ -64,10 +68,18 @@ export function showActions(panel, current, { onSave, onCancel, onRunEnd }, sign
 function whyNotRun({ isDirty, isNew, total }, problems) {
   if (isNew && total === 0) return _("Add a case and save, then you can run it.");
   if (problems && (isDirty || isNew)) {
-    return ngettext("Fix {n} problem and save, then you can run it.", "Fix {n} problems and save, then you can run it.", problems);
+    return ngettext(
+      "Fix {n} problem and save, then you can run it.",
+      "Fix {n} problems and save, then you can run it.",
+      problems,
+    );
   }
   if (problems) {
-    return ngettext("Fix {n} problem before you run it.", "Fix {n} problems before you run it.", problems);
+    return ngettext(
+      "Fix {n} problem before you run it.",
+      "Fix {n} problems before you run it.",
+      problems,
+    );
   }
   return isDirty || isNew ? _("Save your changes before you run it.") : "";
 }

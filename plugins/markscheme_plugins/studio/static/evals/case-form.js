@@ -34,38 +34,55 @@ export function caseForm(suite, row) {
     files: [_("Files"), mapping, inFile],
     setup: [_("Setup command"), textArea, inFile],
   };
-  const more = Object.entries(extras).map(([key, rest]) => entry(key, ...rest)).filter(Boolean);
+  const more = Object.entries(extras)
+    .map(([key, rest]) => entry(key, ...rest))
+    .filter(Boolean);
   const shared = suite.edits.head.get("checks").length;
   const checks = { isLocked: !may("checks"), addLabel: _("Add a check") };
+  const texts = h(
+    "div.columns",
+    entry(
+      "prompt",
+      _("Prompt"),
+      textArea,
+      has("turns") && _("Sent before the turns, if there is one."),
+    ),
+    entry("expected", _("Expected answer"), textArea, has("turns") && _("For the last turn.")),
+  );
+  const hideIfUnused = () => (texts.hidden = has("turns") && !has("prompt") && !has("expected"));
   return h(
     "div.stack.case-form",
     problemSlot(() => true),
     h("div.columns", entry("id", _("ID"), textInput), entry("name", _("Name"), textInput)),
-    h(
-      "div.columns",
-      entry("prompt", _("Prompt"), textArea, has("turns") && _("Sent before the turns, if there is one.")),
-      entry("expected", _("Expected answer"), textArea, has("turns") && _("For the last turn.")),
-    ),
-    (may("turns") || has("turns")) && conversation(suite, row, !may("turns")),
+    texts,
+    (may("turns") || has("turns")) && conversation(suite, row, !may("turns"), hideIfUnused),
     checkList(suite, row.get("checks"), (value) => row.set("checks", value), checks),
     problemSlot((problem) => problem.field === "checks"),
     shared > 0 &&
-      h("p.hint", ngettext(
-        "The suite's {n} grader, in Settings, applies too.",
-        "The suite's {n} graders, in Settings, apply too.",
-        shared,
-      )),
+      h(
+        "p.hint",
+        ngettext(
+          "The suite's {n} grader, in Settings, applies too.",
+          "The suite's {n} graders, in Settings, apply too.",
+          shared,
+        ),
+      ),
     h(
       "div.columns",
       entry("scope", _("Scope"), scope, _("Only a miss with the scope Fail counts against a run.")),
       entry("tags", _("Tags"), tags, _("With commas between.")),
     ),
     more.length > 0 &&
-      h("details", { open: Object.keys(extras).some(has) }, h("summary", _("More")), h("div.columns", more)),
+      h(
+        "details",
+        { open: Object.keys(extras).some(has) },
+        h("summary", _("More")),
+        h("div.columns", more),
+      ),
   );
 }
 
-function conversation(suite, row, isLocked) {
+function conversation(suite, row, isLocked, onShow) {
   const element = h("div.stack");
   const turns = () => row.get("turns") ?? [];
   const rearrange = (changed, focus) => {
@@ -90,14 +107,19 @@ function conversation(suite, row, isLocked) {
       h("legend", _("Turn {number}", { number: at + 1 })),
       h("div.columns", text("prompt", _("Prompt")), text("expected", _("Expected answer"))),
       checkList(suite, turn.checks, set("checks"), { isLocked, addLabel: _("Check this turn") }),
-      !isLocked && button(_("Remove this turn"), remove, { kind: "quiet", icon: "trash", iconOnly: true }),
+      !isLocked &&
+        button(_("Remove this turn"), remove, { kind: "quiet", icon: "trash", iconOnly: true }),
     );
   };
 
   // The server doesn't say which turn lacks a text, so such a problem is the conversation's.
-  const isOfTurns = ({ field }) => turns().length > 0 && ["prompt", "expected", "turns"].includes(field);
-  const slot = Object.assign(problemSlot(isOfTurns), { className: "problem slot first" });
-  const show = () => fill(element, turns().map(turnForm), slot, !isLocked && h("div", add));
+  const isOfTurns = ({ field }) =>
+    turns().length > 0 && ["prompt", "expected", "turns"].includes(field);
+  const slot = problemSlot(isOfTurns, { isFirst: true });
+  const show = () => {
+    fill(element, turns().map(turnForm), slot, !isLocked && h("div", add));
+    onShow();
+  };
   show();
   return element;
 }

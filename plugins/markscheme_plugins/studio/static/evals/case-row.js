@@ -16,7 +16,8 @@ export function caseRow(suite, row, { onMove, onRemove }) {
   const { edits, checker } = suite;
   const [trouble, body] = [h("p.problem"), h("div")];
   const toggle = h("button.case-line", { type: "button", onclick: () => setOpen(!row.isOpen) });
-  const tool = (label, name, act) => button(label, act, { kind: "quiet", icon: name, iconOnly: true });
+  const tool = (label, name, act) =>
+    button(label, act, { kind: "quiet", icon: name, iconOnly: true });
   const move = (step) => () => {
     onMove(row, step);
     const [used, other] = step < 0 ? [up, down] : [down, up];
@@ -84,7 +85,12 @@ function caseLine({ id, name, scope, start, kinds, turns, unsaved, mark, problem
       h("span.one-line.muted", start || _("No prompt yet")),
     ),
     " ",
-    h("span.case-kind", h("span.one-line", kind.join(" · ")), " ", h("span.one-line.muted", scopeText)),
+    h(
+      "span.case-kind",
+      h("span.one-line", kind.join(" · ")),
+      " ",
+      h("span.one-line.muted", scopeText),
+    ),
     " ",
     h("span.case-mark", state || h("span.hint", _("Not run"))),
   ];

@@ -24,10 +24,16 @@ export function casesTab(suite, signal) {
     arrange();
   };
   const label = _("Find a case");
-  const search = textInput(view.text, refine("text"), { type: "search", placeholder: label, "aria-label": label });
+  const search = textInput(view.text, refine("text"), {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+  });
   const troubled = checkbox(_("Only with problems"), view.onlyProblems, refine("onlyProblems"));
   const add = button(_("Add case"), addCase, { icon: "plus" });
-  const draft = button(_("Draft more"), async () => reveal(await draftMore(suite, signal)), { icon: "spark" });
+  const draft = button(_("Draft more"), async () => reveal(await draftMore(suite, signal)), {
+    icon: "spark",
+  });
   const nothing = h("div");
   const naming = h("div", edits.isNew && nameField(edits));
 
@@ -68,7 +74,10 @@ export function casesTab(suite, signal) {
     for (const row of shown) {
       if (!made.has(row)) made.set(row, caseRow(suite, row, { onMove, onRemove }));
     }
-    placeChildren(list, shown.map((row) => made.get(row).element));
+    placeChildren(
+      list,
+      shown.map((row) => made.get(row).element),
+    );
 
     const total = isFiltered ? found.length : edits.total;
     const left = total - shown.length;
@@ -94,7 +103,10 @@ export function casesTab(suite, signal) {
     for (const row of shown) made.get(row).update();
     const hasProblems = checker.problems.some((problem) => problem.row);
     troubled.hidden = !view.onlyProblems && (!hasProblems || edits.total <= WORTH_SEARCHING);
-    showProblems(naming, checker.problems.filter((problem) => !problem.isOfCase));
+    showProblems(
+      naming,
+      checker.problems.filter((problem) => !problem.isOfCase),
+    );
   }
 
   edits.addEventListener("rows", arrange, { signal });
@@ -130,6 +142,8 @@ function freeId(rows) {
 }
 
 function noCases(edits) {
-  const text = _("A case is a prompt with the answer that you expect. Add one, or have some drafted.");
+  const text = _(
+    "A case is a prompt with the answer that you expect. Add one, or have some drafted.",
+  );
   return empty(_("No cases yet"), edits.may("fields", "cases") && text);
 }

@@ -19,8 +19,11 @@ export class Checker extends EventTarget {
     super();
     Object.assign(this, { edits, loaded, signal });
     this.#showSaved();
-    edits.addEventListener("edit", () => this.#schedule());
-    loaded.then(() => edits.isDirty || this.#showSaved(), () => {});
+    edits.addEventListener("edit", () => this.schedule());
+    loaded.then(
+      () => edits.isDirty || this.#showSaved(),
+      () => {},
+    );
   }
 
   /** Show why a save was refused. Returns false for an error that is not about the document. */
@@ -37,7 +40,13 @@ export class Checker extends EventTarget {
     throw { message, problems: [{ field: "name", message }] };
   }
 
-  #schedule() {
+  /** Before a save, which would make the file look changed to a check that came after it. */
+  async pause() {
+    this.#version += 1;
+    await this.#turn;
+  }
+
+  schedule() {
     const version = ++this.#version;
     clearTimeout(this.#timer);
     if (!this.edits.isDirty) return this.#showSaved();
@@ -96,7 +105,9 @@ export class Checker extends EventTarget {
 function placed(problem, rows) {
   const [, index = problem.index, field = problem.field] =
     /^(?:cases\.(\d+)\.)?(?:turns\.\d+\.)?(?:checks\.\d+\.)?(.+)$/.exec(problem.field ?? "") ?? [];
-  const lead = [`${problem.case}: `, `${problem.field}: `].find((s) => problem.message.startsWith(s));
+  const lead = [`${problem.case}: `, `${problem.field}: `].find((s) =>
+    problem.message.startsWith(s),
+  );
   const message = problem.message.slice(lead?.length ?? 0);
   return { ...problem, message, field, row: rows[index], isOfCase: index != null };
 }

@@ -28,6 +28,11 @@ export function checkList(suite, initial, onChange, { isLocked, addLabel }) {
   const [element, add] = [h("div.stack.checks"), button(addLabel, append, { icon: "plus" })];
   const tell = () => onChange(items.map((item) => item.check));
 
+  // A problem names its check only by the scorer, so with two of a kind it is the list's.
+  const isUnclear = ({ message }) =>
+    items.filter(({ check }) => message.startsWith(`${check.scorer}: `)).length > 1;
+  const unclear = problemSlot(isUnclear, { isFirst: true });
+
   function append() {
     const check = newCheck(suite.scorers.has("contains") ? "contains" : suite.edits.saved.near);
     items.push({ check });
@@ -48,7 +53,12 @@ export function checkList(suite, initial, onChange, { isLocked, addLabel }) {
       const onRemove = most > 1 && (() => remove(item));
       item.form ??= checkForm(suite, item, { tell, onRemove, isLocked });
     }
-    fill(element, items.map((item) => item.form), !isLocked && items.length < most && h("div", add));
+    fill(
+      element,
+      items.map((item) => item.form),
+      unclear,
+      !isLocked && items.length < most && h("div", add),
+    );
   }
 
   arrange();
@@ -90,7 +100,8 @@ function checkForm(suite, item, { tell, onRemove, isLocked }) {
     const usual = check.scorer !== NEAR && scorer?.default_threshold;
     const setOptions = (options) => change({ options });
     const hasOptions = may("options") || Object.keys(check.options).length > 0;
-    const options = scorer && hasOptions ? optionFields(scorer, check.options, setOptions, disabled) : [];
+    const options =
+      scorer && hasOptions ? optionFields(scorer, check.options, setOptions, disabled) : [];
     const negate = (on) => change({ negate: on });
     fill(
       numbers,
@@ -101,7 +112,10 @@ function checkForm(suite, item, { tell, onRemove, isLocked }) {
       details,
       scorer?.description && h("p.hint", withCode(scorer.description)),
       runsCode && h("p.hint", _("This check runs code, so it can only be changed in the file.")),
-      h("div.columns.options", options.filter((option) => option.matches(".field"))),
+      h(
+        "div.columns.options",
+        options.filter((option) => option.matches(".field")),
+      ),
       h(
         "div.cluster.switches",
         options.filter((option) => !option.matches(".field")),

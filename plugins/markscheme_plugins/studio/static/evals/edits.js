@@ -1,7 +1,7 @@
 // A suite's document with the user's edits laid over it.
 //
-// Only the edits are sent, so the file keeps whatever a browser would alter on the way: line ends,
-// long numbers, masked secrets.
+// Only the edits are sent, so the file keeps whatever a browser would alter on the way,
+// such as line ends.
 
 /** The scorer that stands for a table's near scorer, whichever that is. */
 export const NEAR = "near";
@@ -100,7 +100,9 @@ export class SuiteEdits extends EventTarget {
 
   get #naming() {
     const name = this.head.get("name");
-    return this.isNew || name === this.saved.name ? { name } : { name, previous_name: this.saved.name };
+    return this.isNew || name === this.saved.name
+      ? { name }
+      : { name, previous_name: this.saved.name };
   }
 
   get #casesChanged() {

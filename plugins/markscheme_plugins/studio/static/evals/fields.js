@@ -3,6 +3,7 @@
 // Text that can't be read as a number or as JSON is passed on as it is, for the server to explain.
 
 import { fill, h } from "../lib/dom.js";
+import { parseExactly } from "../lib/json.js";
 import { field, textArea, textInput } from "../ui/controls.js";
 
 /** A field for the problems whose `field` is `key`, or for which `key(problem)` is true. */
@@ -11,18 +12,24 @@ export function fieldFor(key, label, control, hint) {
   return Object.assign(field(label, control, hint), { claims });
 }
 
-/** A place for problems that belong to a group of fields. */
-export function problemSlot(claims) {
-  const slot = h("div.problem.slot");
-  const setProblems = (texts) => fill(slot, texts.map((text) => h("p", text)));
+/** A place for a group's problems. With `isFirst`, it takes them even from a field. */
+export function problemSlot(claims, { isFirst } = {}) {
+  const slot = h(isFirst ? "div.problem.slot.first" : "div.problem.slot");
+  const setProblems = (texts) =>
+    fill(
+      slot,
+      texts.map((text) => h("p", text)),
+    );
   return Object.assign(slot, { claims, setProblems });
 }
 
-/** Put each problem at the narrowest place in `host` that claims it. A `.first` slot outranks all. */
+/** Put each problem at the narrowest place in `host` that claims it. */
 export function showProblems(host, problems) {
   const all = (selector) => [...host.querySelectorAll(selector)].filter((place) => place.claims);
   const places = new Set([...all(".slot.first"), ...all(".field"), ...all(".slot").reverse()]);
-  const found = Map.groupBy(problems, (problem) => [...places].find((place) => place.claims(problem)));
+  const found = Map.groupBy(problems, (problem) =>
+    [...places].find((place) => place.claims(problem)),
+  );
   for (const place of places) place.setProblems((found.get(place) ?? []).map(wording));
 }
 
@@ -44,7 +51,10 @@ export function numberInput(value, onChange, attributes) {
     if (digits) return Number(digits.replace(",", ".") + (percent && "e-2"));
     return text.trim() || null;
   };
-  return textInput(value, (text) => onChange(read(text)), { inputmode: "decimal", ...attributes });
+  return textInput(value?.rawJSON ?? value, (text) => onChange(read(text)), {
+    inputmode: "decimal",
+    ...attributes,
+  });
 }
 
 /** A list of texts, one a line. */
@@ -54,7 +64,10 @@ export function linesInput(values, onChange, attributes) {
 }
 
 export function pieces(text, separator) {
-  return text.split(separator).map((piece) => piece.trim()).filter(Boolean);
+  return text
+    .split(separator)
+    .map((piece) => piece.trim())
+    .filter(Boolean);
 }
 
 /** Any JSON value. Empty is undefined. */
@@ -67,7 +80,7 @@ export function jsonInput(value, onChange, attributes) {
 
 function fromJson(text) {
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch {
     return text.trim() ? text : undefined;
   }

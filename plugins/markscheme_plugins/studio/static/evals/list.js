@@ -2,35 +2,35 @@
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { money, score } from "../lib/format.js";
+import { money, number, score } from "../lib/format.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { go, link, NEW } from "../lib/router.js";
 import { trend } from "../results/chart.js";
 import { followRun, isLive, onRunChange, startRun, stopRun } from "../runs/watch.js";
 import { badge, empty, loading, status, titleBar, when } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
-import { progressOf } from "./progress.js";
+import { redraw } from "../ui/focus.js";
+import { inTurn } from "./signals.js";
 
 export async function list(host, signal) {
   const [suites, uncovered] = [h("div", loading()), h("div")];
-  const create = button(_("New suite"), () => go(["evals", NEW]), { kind: "primary", icon: "plus" });
+  const create = button(_("New suite"), () => go(["evals", NEW]), {
+    kind: "primary",
+    icon: "plus",
+  });
   fill(host, titleBar(_("Evals"), create), suites, uncovered);
 
-  let shown = new AbortController();
+  const nextSignal = inTurn(signal);
   const refresh = async () => {
-    shown.abort();
-    shown = new AbortController();
-    const going = AbortSignal.any([signal, shown.signal]);
+    const going = nextSignal();
     const [rows, agents] = await Promise.all([
       get("/evals", {}, signal),
       get("/uncovered", {}, signal),
     ]);
     if (going.aborted) return;
-    const focused = host.contains(document.activeElement) && document.activeElement.dataset.key;
     const items = rows.map((suite) => suiteRow(suite, going));
-    fill(suites, items.length ? h("ul.rows.suites", items) : noSuites(agents));
-    fill(uncovered, agents.length > 0 && uncoveredAgents(agents));
-    [...host.querySelectorAll("[data-key]")].find((one) => one.dataset.key === focused)?.focus();
+    redraw(suites, items.length ? h("ul.rows.suites", items) : noSuites(agents));
+    redraw(uncovered, agents.length > 0 && uncoveredAgents(agents));
   };
   onRunChange(refresh, signal);
   await refresh();
@@ -89,8 +89,8 @@ function runButton({ name, problems, last_run: run }) {
 
 function noSuites(agents) {
   const text = agents.length
-    ? _("A suite is a set of prompts with the answers that you expect. Write one, or have one drafted below.")
-    : _("A suite is a set of prompts with the answers that you expect. Start with New suite.");
+    ? _("A suite holds prompts and the answers that you expect. Write one, or draft one below.")
+    : _("A suite holds prompts and the answers that you expect. Start with New suite.");
   return empty(_("No suites yet"), text);
 }
 
@@ -106,4 +106,14 @@ function uncoveredAgents(names) {
     h("p.muted", _("No suite checks these agents. A model can draft cases for you to review.")),
     h("ul.rows.uncovered", names.map(row)),
   );
+}
+
+/** How far a live run has come, and its cost so far. */
+function progressOf({ counts, total, cost }) {
+  const done = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const text = _("{done} of {total}", { done: number(done), total: number(total) });
+  return [
+    h("progress", { max: total || 1, value: done, "aria-label": _("Running") }),
+    h("p.hint.figure", text, " · ", money(cost)),
+  ];
 }

@@ -23,13 +23,22 @@ export function suiteNotes({ edits, checker }, tab, { onReload, query }) {
     checker.isStale &&
       callout(
         "warn",
-        h("p", _("The file has changed on disk since you opened it. Saving will ask what to keep.")),
+        h(
+          "p",
+          _("The file has changed on disk since you opened it. Saving will ask what to keep."),
+        ),
         h("div", button(_("Reload"), onReload)),
       ),
     editable.read_only && callout("plain", h("p", editable.read_only)),
     dataset &&
       tab === "cases" &&
-      callout("plain", h("p", _("These cases come from {file}, and can only be changed there.", { file: dataset }))),
+      callout(
+        "plain",
+        h(
+          "p",
+          _("These cases come from {file}, and can only be changed there.", { file: dataset }),
+        ),
+      ),
     problems.length > 0 &&
       callout("bad", listed(problems), hasField && h("a", { href: settings }, _("Open Settings"))),
     checker.warnings.length > 0 && callout("warn", listed(checker.warnings)),
@@ -41,14 +50,18 @@ export function unreadable({ file, problems }, onReload) {
   return callout(
     "bad",
     h("p.strong", _("This suite's file can't be read")),
-    h("ul", problems.map((problem) => h("li", problemText(problem)))),
+    h(
+      "ul",
+      problems.map((problem) => h("li", problemText(problem))),
+    ),
     h("p", _("Mend {file} in a text editor. Nothing here has changed it.", { file })),
     h("div", button(_("Read it again"), onReload)),
   );
 }
 
 function listed(problems) {
-  const text = (problem) => (problem.case ? `${problem.case}: ${wording(problem)}` : wording(problem));
+  const text = (problem) =>
+    problem.case ? `${problem.case}: ${wording(problem)}` : wording(problem);
   const lines = problems.slice(0, MOST_LISTED).map((problem) => h("p", text(problem)));
   return [lines, problems.length > MOST_LISTED && h("p", "…")];
 }

@@ -14,13 +14,21 @@ export function passRule(head, disabled) {
     return fieldFor(`pass_rule.${key}`, label, input, hint);
   };
   return [
-    h("p.hint", _("A run passes when all that is set here holds, for each agent. Only cases with the scope Fail count.")),
+    h(
+      "p.hint",
+      _("All that is set here must hold, for each agent. Only cases with the scope Fail count."),
+    ),
     flag("every_case", _("Every case must pass")),
     h(
       "div.columns",
       amount("min_score", _("Lowest mean score"), _("From 0 to 1.")),
       amount("min_cases_passed", _("Fewest cases passed"), _("A number of cases.")),
-      amount("min_attempts_passed", _("Share of attempts passed"), _("For a case that is repeated."), 1),
+      amount(
+        "min_attempts_passed",
+        _("Share of attempts passed"),
+        _("For a case that is repeated."),
+        1,
+      ),
     ),
     flag("no_regression_vs_current", _("At a gate, a version must do as well as the current one")),
     h("div.narrow", amount("tolerance", _("Tolerance"), _("How far its score may fall short."), 0)),

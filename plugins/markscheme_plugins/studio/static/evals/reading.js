@@ -1,13 +1,18 @@
 // Reading a suite: its first page at once, and the other cases and the marks behind it.
 
-import { get, path } from "../lib/api.js";
+import { get, path, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { parseExactly } from "../lib/json.js";
 import { PAGE_SIZE } from "./cases.js";
 import { Checker } from "./checking.js";
 import { SuiteEdits } from "./edits.js";
 
 export function firstPage(name, signal) {
-  return get(path`/evals/${name}`, { limit: PAGE_SIZE }, signal);
+  return read(name, { limit: PAGE_SIZE }, signal);
+}
+
+async function read(name, query, signal) {
+  return (await request("GET", path`/evals/${name}`, { query, signal, parse: parseExactly })).data;
 }
 
 /**
@@ -22,7 +27,7 @@ export function workingCopy(saved, shared, signal) {
   async function readRest() {
     // After the first page is drawn, so that the server has answered what that needs.
     await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
-    const { cases, etag } = await get(path`/evals/${saved.name}`, {}, signal);
+    const { cases, etag } = await read(saved.name, {}, signal);
     const known = new Set(saved.cases.map((one) => one.id));
     checker.isStale = etag !== saved.etag;
     const others = (one, at) => (checker.isStale ? !known.has(one.id) : at >= saved.cases.length);

@@ -25,8 +25,17 @@ export async function settingsTab(suite, signal) {
   const locked = (key) => ({ disabled: !may(key) });
 
   const names = (key, legend, known, hint) => {
-    const group = choices(legend, known.map((one) => one.name), head.get(key), setter(key), locked(key));
-    group.append(h("p.hint", hint), problemSlot((problem) => problem.field === key));
+    const group = choices(
+      legend,
+      known.map((one) => one.name),
+      head.get(key),
+      setter(key),
+      locked(key),
+    );
+    group.append(
+      h("p.hint", hint),
+      problemSlot((problem) => problem.field === key),
+    );
     return group;
   };
   const permission = (name, label) => {
@@ -36,9 +45,16 @@ export async function settingsTab(suite, signal) {
     };
     return checkbox(label, head.get("allow").includes(name), set, locked("allow"));
   };
-  const description = textArea(head.get("description"), setter("description"), { rows: 1, ...locked("description") });
+  const description = textArea(head.get("description"), setter("description"), {
+    rows: 1,
+    ...locked("description"),
+  });
   const setTimeLimit = (seconds) => head.set("timeout_seconds", seconds ?? saved.timeout_seconds);
-  const timeLimit = numberInput(head.get("timeout_seconds"), setTimeLimit, locked("timeout_seconds"));
+  const timeLimit = numberInput(
+    head.get("timeout_seconds"),
+    setTimeLimit,
+    locked("timeout_seconds"),
+  );
 
   const isDataset = may("cases") && !may("description");
   const element = h(
@@ -47,26 +63,52 @@ export async function settingsTab(suite, signal) {
       _("General"),
       problemSlot((problem) => problem.field != null),
       nameField(edits),
-      isDataset && h("p.hint", _("This file is a data set, which holds only cases. To change the other settings, link it from a YAML suite.")),
+      isDataset &&
+        h(
+          "p.hint",
+          _("A data set holds only cases. For other settings, link it from a YAML suite."),
+        ),
       fieldFor("description", _("Description"), description),
       may("format") ? formatField(head) : h("p.hint", _("Saved in {file}", { file: saved.file })),
     ),
     section(
       _("What is tested"),
-      names("agents", _("Agents"), agents, _("Every case runs on each. With none chosen, it runs on the active agent.")),
-      names("skills", _("Skills"), skills, skills.length ? _("They go along with every prompt.") : _("This workspace has no skills.")),
+      names(
+        "agents",
+        _("Agents"),
+        agents,
+        _("Every case runs on each. With none chosen, it runs on the active agent."),
+      ),
+      names(
+        "skills",
+        _("Skills"),
+        skills,
+        skills.length ? _("They go along with every prompt.") : _("This workspace has no skills."),
+      ),
       h(
         "fieldset.field",
         h("legend", _("Permissions")),
-        h("div.cluster", permission("network", _("Use the web")), permission("mcp", _("Use MCP servers"))),
-        saved.scratch && h("p.hint", _("Each attempt gets its own copy of the workspace. This can only be changed in the file.")),
+        h(
+          "div.cluster",
+          permission("network", _("Use the web")),
+          permission("mcp", _("Use MCP servers")),
+        ),
+        saved.scratch &&
+          h("p.hint", _("The file also gives each attempt its own copy of the workspace.")),
       ),
-      h("div.narrow", fieldFor("timeout_seconds", _("Time limit for a run, in seconds"), timeLimit)),
+      h(
+        "div.narrow",
+        fieldFor("timeout_seconds", _("Time limit for a run, in seconds"), timeLimit),
+      ),
     ),
     section(_("Grading"), may("near") && nearField(suite), graders(suite)),
     section(_("Pass rule"), passRule(head, !may("pass_rule"))),
   );
-  const update = () => showProblems(element, checker.problems.filter((problem) => !problem.isOfCase));
+  const update = () =>
+    showProblems(
+      element,
+      checker.problems.filter((problem) => !problem.isOfCase),
+    );
   checker.addEventListener("checked", update, { signal });
   update();
   return element;
@@ -81,8 +123,12 @@ function formatField(head) {
     ["", _("A Markdown table, unless it needs YAML")],
     ["yaml", _("YAML")],
   ];
-  const control = select(formats, head.get("format") ?? "", (name) => head.set("format", name || null));
-  const hint = _("A table is easy to read, but has one check for each case. Choose YAML if you may want graders or conversations later.");
+  const control = select(formats, head.get("format") ?? "", (name) =>
+    head.set("format", name || null),
+  );
+  const hint = _(
+    "A table has one check a case. Choose YAML if you may want graders or turns later.",
+  );
   return fieldFor("format", _("Save as"), control, hint);
 }
 
@@ -100,7 +146,7 @@ function graders(suite) {
   const isHeld = !isLocked || checks.length > 0;
   const hint = isHeld
     ? _("These checks apply to every case, beside its own.")
-    : _("In this file each case has one check of its own. Graders for every case need a YAML or JSON suite.");
+    : _("In this file each case has one check. Graders need a YAML or JSON suite.");
   const onChange = (value) => edits.head.set("checks", value);
   return h(
     "fieldset.field",

@@ -3,6 +3,7 @@
 import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { _ } from "../lib/i18n.js";
+import { parseExactly } from "../lib/json.js";
 import { askBeforeLeaving, go, link, mayDiscardEdits, NEW, replace } from "../lib/router.js";
 import { runsTab } from "../runs/tab.js";
 import { tabs } from "../ui/blocks.js";
@@ -10,11 +11,12 @@ import { notify, notifyError } from "../ui/notices.js";
 import { saveDocument } from "../ui/saving.js";
 import { showActions } from "./actions.js";
 import { casesTab, PAGE_SIZE } from "./cases.js";
-import { draftSuite } from "./drafting.js";
+import { draftSuite, markAsDrafted } from "./drafting.js";
 import { focusProblem } from "./fields.js";
 import { suiteNotes, unreadable } from "./notes.js";
 import { firstPage, readMarks, workingCopy } from "./reading.js";
 import { settingsTab } from "./settings.js";
+import { inTurn } from "./signals.js";
 
 export async function open({ name, query: opening, panel, signal }) {
   const isNew = name === NEW;
@@ -30,15 +32,19 @@ export async function open({ name, query: opening, panel, signal }) {
   };
   const kept = isNew && opening.draft ? { draft: opening.draft } : {};
   const notes = h("div.stack");
-  let [suite, tab, tabLife] = [null, null, new AbortController()];
+  const [nextCopy, nextTab] = [inTurn(signal), inTurn(signal)];
+  let [suite, tab, updateActions] = [null, null, () => {}];
 
   function adopt(saved) {
     const wasOpen = suite?.edits.rows.filter((row) => row.isOpen).map((row) => row.get("id"));
-    suite = workingCopy(saved, shared, signal);
-    for (const row of suite.edits.rows) row.isOpen = wasOpen?.includes(row.get("id"));
-    suite.loaded.catch((error) => signal.aborted || notifyError(error));
-    suite.edits.addEventListener("edit", () => updateActions());
-    suite.checker.addEventListener("checked", () => signal.aborted || showState());
+    const life = { signal: nextCopy() };
+    const { edits, checker, loaded } = (suite = workingCopy(saved, shared, life.signal));
+    const reopen = (row) => (row.isOpen ??= wasOpen?.includes(row.get("id")));
+    edits.rows.forEach(reopen);
+    edits.addEventListener("rows", () => edits.rows.forEach(reopen), { once: true });
+    edits.addEventListener("edit", () => updateActions(), life);
+    checker.addEventListener("checked", showState, life);
+    loaded.catch((error) => life.signal.aborted || notifyError(error));
     askBeforeLeaving(() => suite.edits.isDirty, signal);
   }
 
@@ -48,12 +54,11 @@ export async function open({ name, query: opening, panel, signal }) {
   }
 
   async function showTab(rest = [], query = {}) {
-    tabLife.abort();
-    tabLife = new AbortController();
-    const going = AbortSignal.any([signal, tabLife.signal]);
+    const going = nextTab();
     const { saved } = suite.edits;
     showState();
-    if (tab === "runs") return fill(panel.body, runsTab({ suite: saved, rest, query, signal: going }));
+    if (tab === "runs")
+      return fill(panel.body, runsTab({ suite: saved, rest, query, signal: going }));
     if (saved.editable.unreadable) return fill(panel.body, unreadable(saved, reload));
     const element = tab === "cases" ? casesTab(suite, going) : await settingsTab(suite, going);
     const remarks = tab === "cases" && suite.remarks;
@@ -96,10 +101,10 @@ export async function open({ name, query: opening, panel, signal }) {
     let saved;
     panel.body.inert = true; // what was typed meanwhile would be lost
     try {
-      await loaded;
+      await Promise.all([loaded, checker.pause()]);
       checker.assertNamed();
       const [body, whole] = [edits.body(), edits.wholeBody()];
-      const options = { etag: edits.saved.etag, whole, onReload: reload };
+      const options = { etag: edits.saved.etag, whole, onReload: reload, parse: parseExactly };
       saved = await saveDocument(path`/evals/${body.name}`, body, options);
     } catch (error) {
       if (signal.aborted || !checker.explain(error)) throw error;
@@ -107,7 +112,7 @@ export async function open({ name, query: opening, panel, signal }) {
       panel.body.inert = false;
     }
     if (saved === undefined) return showFirstProblem();
-    if (!saved) return;
+    if (!saved) return checker.schedule();
     notify(_("Saved {name}.", { name: saved.name }));
     if (signal.aborted) return;
     await (saved.name === name ? replaceWith(saved) : replace(["evals", saved.name, tab]));
@@ -123,14 +128,16 @@ export async function open({ name, query: opening, panel, signal }) {
 
   const tabLinks = tabs(
     _("Suite"),
-    Object.entries({ cases: _("Cases"), settings: _("Settings"), ...(!isNew && { runs: _("Runs") }) })
-      .map(([key, label]) => ({ key, label, href: link(["evals", name, key], kept) })),
+    Object.entries({
+      cases: _("Cases"),
+      settings: _("Settings"),
+      ...(!isNew && { runs: _("Runs") }),
+    }).map(([key, label]) => ({ key, label, href: link(["evals", name, key], kept) })),
   );
 
   adopt(first);
   if (isNew) fill(panel.title, _("New suite"));
   const onRunEnd = () => readMarks(suite, signal);
-  let updateActions = () => {};
   if (kept.draft) await draftSuite(suite, kept.draft, panel.body, signal);
   const handlers = { onSave: save, onCancel: discardEdits, onRunEnd };
   updateActions = showActions(panel, () => suite, handlers, signal);
@@ -140,6 +147,7 @@ export async function open({ name, query: opening, panel, signal }) {
 
   return {
     show([wanted, ...rest], query) {
+      if (kept.draft) markAsDrafted();
       const before = tab;
       tab = wanted === "settings" || (wanted === "runs" && !isNew) ? wanted : "cases";
       if (before === "runs" && tab !== "runs") catchUp(); // a result may have become a case

@@ -40,7 +40,7 @@ export async function request(method, route, { query, ...options } = {}) {
 }
 
 /** As `request`, for an address outside the API. */
-export async function call(method, address, { body, headers, signal } = {}) {
+export async function call(method, address, { body, headers, signal, parse = JSON.parse } = {}) {
   const response = await fetch(address, {
     method,
     signal,
@@ -57,7 +57,7 @@ export async function call(method, address, { body, headers, signal } = {}) {
     throw new ApiError(0, { code: "UNREACHABLE", message });
   });
   const isJson = response.headers.get("Content-Type")?.includes("json") && response.status !== 204;
-  const data = isJson ? await response.json() : null;
+  const data = isJson ? parse(await response.text()) : null;
   if (response.ok) return { data, headers: response.headers };
   const message = _("The server answered with status {status}.", { status: response.status });
   throw new ApiError(response.status, data ?? { code: "INTERNAL", message });

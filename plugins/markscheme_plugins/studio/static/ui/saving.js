@@ -1,6 +1,6 @@
 // Saving a document without ever overwriting, unasked, what someone else wrote meanwhile.
 
-import { send } from "../lib/api.js";
+import { request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { _ } from "../lib/i18n.js";
 import { button } from "./controls.js";
@@ -10,16 +10,18 @@ import { confirm } from "./dialog.js";
  * PUT `body` over the file that was read with `etag`; with no `etag`, only make a new one.
  * Resolves to the saved document, or to null if the file had changed and the user didn't overwrite
  * it. `onReload` is awaited if they chose the file's version. Other errors are thrown.
- * `whole` is what to overwrite with, where `body` holds only the changes.
+ * `whole` is what to overwrite with, where `body` holds only the changes. `parse` reads the reply.
  */
-export async function saveDocument(route, body, { etag, onReload, whole = body }) {
+export async function saveDocument(route, body, { etag, onReload, whole = body, parse }) {
+  const put = async (sent, headers) =>
+    (await request("PUT", route, { body: sent, headers, parse })).data;
   try {
-    return await send("PUT", route, body, etag ? ifUnchanged(etag) : { "If-None-Match": "*" });
+    return await put(body, etag ? ifUnchanged(etag) : { "If-None-Match": "*" });
   } catch (error) {
     if (error.code !== "STALE" || !etag) throw error;
   }
   const choice = await askAboutChangedFile();
-  if (choice === "overwrite") return send("PUT", route, whole);
+  if (choice === "overwrite") return put(whole);
   if (choice === "reload") await onReload();
   return null;
 }
