@@ -38,7 +38,7 @@ def test_a_live_run_of_the_command_line_survives_a_reload_and_a_dropped_stream(s
     workspace.write(".agents/evals/held.json", json.dumps(suite))
     with serve_thread(workspace) as service:
         page = studio.open(service, "#/evals/held/runs")
-        view = page.locator(".followed-run")
+        view, cuts = page.locator(".followed-run"), []
 
         def expect_landed(count):
             expect(view.get_by_text(re.compile(r"^case-\d$"))).to_have_count(count)
@@ -54,18 +54,23 @@ def test_a_live_run_of_the_command_line_survives_a_reload_and_a_dropped_stream(s
 
                 # This stream ends after what exists now, so the browser has to connect again.
                 def cut_short(route):
-                    so_far = route.fetch(url=f"{route.request.url}?follow=false")
+                    cuts.append(route)
+                    so_far = route.fetch(url=f"{route.request.url}&follow=false")
                     route.fulfill(response=so_far, body="retry: 50\n\n" + so_far.text())
 
-                page.route("**/events", cut_short, times=2)
+                page.route("**/events?*", cut_short, times=2)
                 page.reload()
                 expect_landed(2)
+                for _request in range(50):
+                    if len(cuts) < 2:
+                        page.wait_for_event("requestfinished")
+                assert len(cuts) == 2
                 workspace.write("allowed", "4")
                 expect_landed(4)
             finally:
                 workspace.write("allowed", "6")
         assert command.returncode == 0
-        expect(page.get_by_role("heading", name="Just finished")).to_be_visible()
+        expect(view.get_by_text("Passed", exact=True)).to_be_visible()
         expect_landed(6)
         expect(page.locator(".past-runs > li")).to_contain_text(["6 of 6 cases passed"])
         page.close()

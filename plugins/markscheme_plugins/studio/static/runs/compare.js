@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
 import { _ } from "../lib/i18n.js";
 import { comparisonView } from "../results/comparison.js";
-import { awaited, runBadge, runLink, subPage } from "./frame.js";
+import { awaited, runBadge, runLink, shortId, subPage } from "./frame.js";
 
 export function comparePage(suiteName, { before, after }, signal) {
   const ids = { before: before ?? `${suiteName}@previous`, after: after ?? `${suiteName}@latest` };
@@ -23,5 +23,6 @@ export function comparePage(suiteName, { before, after }, signal) {
 
 function side(label, run) {
   const name = h("a", { href: runLink(run) }, dateTime(run.started));
-  return h("div.card.stack.tight", h("h4", label), h("div.cluster.apart", name, runBadge(run)));
+  const title = h("div.cluster.apart", h("h4", label), runBadge(run));
+  return h("div.card.stack.tight", title, h("div.cluster", name, shortId(run)));
 }

@@ -32,7 +32,7 @@ function meaningOf(status) {
   const [label, tone, icon, verdict] = {
     sound: [_("Sound"), "good", "check", _("The suite is sound: no wrong answer got through.")],
     weak: [_("Weak"), "bad", "cross", _("The suite is weak: it can mark an answer wrongly.")],
-    incomplete: [_("Incomplete"), "warn", "alert", _("The audit is incomplete: a check failed.")],
+    incomplete: [_("Incomplete"), "warn", "alert", _("The audit is incomplete: a check broke.")],
     not_audited: [_("Not audited"), "warn", "info", _("No case could be audited.")],
   }[status];
   return { label, tone, icon, verdict };

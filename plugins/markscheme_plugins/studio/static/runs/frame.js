@@ -13,6 +13,11 @@ export function runLink(run) {
   return link(["evals", run.suite, "runs", run.id]);
 }
 
+/** It tells apart runs of the same minute, and the command line takes it too. */
+export function shortId(run) {
+  return h("span.mono.muted", run.id.slice(0, 8));
+}
+
 /** How a run went, in a line. A stopped or live one has no pass rate to tell. */
 export function outcomeText(run) {
   const { passed, cases } = casesOf(run);

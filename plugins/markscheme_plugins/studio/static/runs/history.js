@@ -8,7 +8,7 @@ import { go } from "../lib/router.js";
 import { isWhole } from "../results/verdict.js";
 import { button } from "../ui/controls.js";
 import { notifyError } from "../ui/notices.js";
-import { outcomeText, runBadge, runLink } from "./frame.js";
+import { outcomeText, runBadge, runLink, shortId } from "./frame.js";
 import { isLive } from "./watch.js";
 
 export const PAGE_SIZE = 20;
@@ -55,7 +55,7 @@ export function runHistory(suiteName, action, signal) {
     if (known <= PAGE_SIZE && runs.length > PAGE_SIZE) more.hidden = false;
   };
   const more = h("div.more", button(_("Show older runs"), showOlder));
-  const title = h("div", h("h3", _("Past runs")), hint);
+  const title = h("div", h("h3", _("All runs")), hint);
   const bar = h("div.cluster.apart", title, h("div.cluster", compare, action));
   const element = h("section.stack", { onchange: settle }, bar, h("div", list, more));
   return { element, show };
@@ -66,7 +66,8 @@ function runRow(first) {
   const label = _("Compare the run of {time}", { time });
   const box = h("input", { type: "checkbox", value: first.id, "aria-label": label });
   const [about, facts] = [h("p.muted.one-line"), h("div.run-facts")];
-  const name = h("div.grow", h("a.row-link", { href: runLink(first) }, time), about);
+  const title = h("div.cluster", h("a.row-link", { href: runLink(first) }, time), shortId(first));
+  const name = h("div.grow", title, about);
   const update = (run) => {
     box.disabled = isLive(run);
     fill(about, [outcomeText(run), ...run.outcomes.map(({ agent }) => agent)].join(" · "));
@@ -74,8 +75,8 @@ function runRow(first) {
       facts,
       runBadge(run),
       fact(_("Score"), score(isWhole(run) ? run.score : null)),
-      fact(_("Cost"), money(run.cost)),
-      fact(_("Time"), duration(run.duration)),
+      fact(_("Cost"), run.cost == null ? _("Unknown") : money(run.cost)),
+      fact(_("Time"), duration(isLive(run) ? null : run.duration)),
     );
   };
   return { element: h("li.row", h("label.run-tick", box), name, facts), update };

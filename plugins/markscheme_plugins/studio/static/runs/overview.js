@@ -69,12 +69,8 @@ function latestRun(signal) {
     const current = (shown = { id: run.id, live: isLive(run), controller: new AbortController() });
     const own = AbortSignal.any([signal, current.controller.signal]);
     if (!current.live) return void fill(element, refinements(run, own));
-    const heading = h("h3", _("Running now"));
-    const onEnd = () => {
-      current.live = false;
-      fill(heading, _("Just finished"));
-    };
-    fill(element, h("section.stack", heading, followedRun(run, own, onEnd)));
+    const view = followedRun(run, own, () => (current.live = false));
+    fill(element, h("section.stack", h("h3", _("Latest run")), view));
   };
   return { element, show };
 }

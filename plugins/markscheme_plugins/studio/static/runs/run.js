@@ -6,7 +6,7 @@ import { dateTime } from "../lib/format.js";
 import { _, pgettext } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
 import { runView } from "../results/run.js";
-import { callout, errorBox } from "../ui/blocks.js";
+import { callout, empty, errorBox } from "../ui/blocks.js";
 import { awaited, subPage } from "./frame.js";
 import { refinements } from "./refine.js";
 import { sourceOf } from "./source.js";
@@ -15,7 +15,10 @@ import { announce, followRun, isLive } from "./watch.js";
 export function runPage(suiteName, id, signal) {
   const [heading, compare] = [h("h3.grow.runs-heading", pgettext("noun", "Run")), h("div")];
   const load = async () => {
-    const run = await get(path`/runs/${id}`, { results: false }, signal);
+    const run = await get(path`/runs/${id}`, { results: false }, signal).catch((error) => {
+      if (error.status !== 404) throw error;
+    });
+    if (!run) return empty(_("There is no such run"), _("Its log may have been removed."));
     fill(heading, _("Run of {time}", { time: dateTime(run.started) }));
     return followedRun(run, signal, (ended) => offerComparison(compare, ended, signal));
   };
@@ -28,7 +31,10 @@ export function runPage(suiteName, id, signal) {
 export function followedRun(run, signal, onEnd) {
   const view = runView({ run, source: sourceOf(run.id, signal), signal });
   const [trouble, next] = [h("div", { role: "status" }), h("div")];
+  const said = h("p.muted.text", { role: "status" });
+  const onNotice = (text) => fill(said, _("Latest notice: {text}", { text }));
   const ended = (last) => {
+    fill(said);
     fill(next, refinements(last, signal));
     onEnd(last);
   };
@@ -39,10 +45,11 @@ export function followedRun(run, signal, onEnd) {
   };
   if (isLive(run)) {
     announce(run);
-    followRun(run.id, { onResult: view.resultLanded, onUpdate: view.update, onOutage, signal })
+    const listeners = { onResult: view.resultLanded, onUpdate: view.update, onNotice, onOutage };
+    followRun(run.id, { ...listeners, signal })
       .then(ended, (error) => fill(trouble, errorBox(error)));
   } else ended(run);
-  return h("div.stack.followed-run", trouble, next, view.element);
+  return h("div.stack.followed-run", trouble, said, next, view.element);
 }
 
 async function offerComparison(host, run, signal) {

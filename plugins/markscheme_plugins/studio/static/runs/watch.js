@@ -40,9 +40,10 @@ export function announce(run) {
  *
  * `onUpdate(run)` gets the totals so far, and the last ones. `onResult(result)` gets each result
  * once; it takes a stream, and a browser allows only six, so give it only for the run on screen.
+ * With it, `onNotice(text)` gets what the run has to say, such as that it waits before a retry.
  * `onOutage(isOut)` tells when the server stops answering, and when it is back.
  */
-export function followRun(id, { onResult, onUpdate, onOutage, signal } = {}) {
+export function followRun(id, { onResult, onNotice, onUpdate, onOutage, signal } = {}) {
   return new Promise((resolve, reject) => {
     const over = new AbortController();
     const going = signal ? AbortSignal.any([signal, over.signal]) : over.signal;
@@ -72,17 +73,18 @@ export function followRun(id, { onResult, onUpdate, onOutage, signal } = {}) {
       onResult(result);
       wake();
     };
-    if (onResult && !going.aborted) listen(id, landed, heard, going);
+    if (onResult && !going.aborted) listen(id, landed, onNotice, heard, going);
     poll();
   });
 }
 
 /** The browser reconnects by itself, from the last event that it had. */
-function listen(id, onResult, onEnd, signal) {
-  const stream = new EventSource(url(path`/runs/${id}/events`));
+function listen(id, onResult, onNotice, onEnd, signal) {
+  const stream = new EventSource(url(path`/runs/${id}/events`, { notices: true }));
   const seen = new Set();
   signal.addEventListener("abort", () => stream.close());
   stream.addEventListener("end", (event) => onEnd(JSON.parse(event.data)));
+  stream.addEventListener("notice", (event) => onNotice?.(JSON.parse(event.data).notice));
   stream.addEventListener("result", (event) => {
     const result = JSON.parse(event.data);
     if (seen.has(result.position)) return;
