@@ -87,12 +87,13 @@ class Pairing:
     edited: list[str]
 
 
-def pair_runs(before: ms.Run, after: ms.Run) -> Pairing:
+def pair_runs(before: ms.Run, after: ms.Run, agents: Mapping[str, str] | None = None) -> Pairing:
+    """`agents` says which of the earlier run's agents to pair with which of the later one's."""
     # Five attempts are harder to pass than one, so an unchanged agent would seem to have got worse
     # unless both runs are held to the same number of attempts and the same share of them.
     attempts = min(before.start.repeat, after.start.repeat)
     share = after.start.pass_rule.min_attempts_passed
-    agents = _pair_agents(before.start, after.start)
+    agents = dict(agents or _pair_agents(before.start, after.start))
     earlier = _total_up(before, agents.keys(), attempts)
     later = _total_up(after, set(agents.values()), attempts)
     pairs, missing, added, edited = [], [], [], []

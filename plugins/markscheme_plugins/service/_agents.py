@@ -18,6 +18,12 @@ def list_agents(kernel: Kernel) -> list[dict[str, Any]]:
     return editing.list_agents(kernel)
 
 
+@get("/agent-choices", sync_to_thread=True)
+def agent_choices(kernel: Kernel) -> dict[str, Any]:
+    """The configured models, and the tools that an agent can be given here."""
+    return editing.agent_choices(kernel)
+
+
 @get("/agents/{name:str}", sync_to_thread=True)
 def read_agent(kernel: Kernel, name: FromPath[str]) -> Response[dict[str, Any]]:
     """The agent's document, with its instructions, which PUT takes back."""
@@ -71,7 +77,7 @@ def list_scorers(kernel: Kernel) -> list[dict[str, Any]]:
 
 
 handlers: list[Any] = [
-    *(list_agents, read_agent, save_agent),
+    *(list_agents, agent_choices, read_agent, save_agent),
     *(list_skills, read_skill, save_skill),
     list_scorers,
 ]

@@ -95,6 +95,13 @@ def test_a_page_of_cases_can_not_be_saved_over_the_rest(api):
     assert api.put("/evals/long", json=page).status_code == 422
 
 
+def test_an_agent_can_be_saved_with_every_tool_on_offer(api):
+    tools = api.get("/agent-choices").json()["tools"]
+    assert "read_file" in tools
+    saved = api.put("/agents/equipped", json={"options": {"tools": tools}}).json()
+    assert saved["options"]["tools"] == tools
+
+
 def test_each_scorer_has_the_schema_of_its_options(api):
     scorers = {row["name"]: row for row in api.get("/scorers").json()}
     for scorer in scorers.values():
@@ -102,6 +109,22 @@ def test_each_scorer_has_the_schema_of_its_options(api):
     assert scorers["exact"]["options"]["properties"]["ignore_case"]["type"] == "boolean"
     assert [name for name in scorers if scorers[name]["read_only"]] == ["command"]
     assert scorers["judge"]["near"] and not scorers["exact"]["near"]
+    assert not {"real_run", "net_expect", "net_rubric"} & scorers.keys()
+
+
+def test_a_blank_suite_has_a_free_name_and_is_checked_as_it_would_be_saved(api):
+    blank = api.get("/blank-eval").json()
+    route, only_new = f"/evals/{blank['name']}", {"If-None-Match": "*"}
+    document = {**blank, "cases": CASES}
+    assert api.post(f"{route}/check", json=document, headers=only_new).json()["problems"] == []
+    saved = api.put(route, json=document, headers=only_new)
+    assert (saved.json()["format"], saved.json()["editable"]["unreadable"]) == ("table", False)
+    assert api.get("/blank-eval").json()["name"] != blank["name"]
+    for stale in (only_new, {"If-Match": '"other"'}):
+        assert outcome(api.post(f"{route}/check", json={}, headers=stale)) == (412, "STALE")
+    assert api.post(
+        f"{route}/check", json={}, headers={"If-Match": saved.headers["ETag"]}
+    ).is_success
 
 
 def test_with_no_sandbox_a_gate_puts_no_edited_agent_in_a_scratch_suite(workspace):

@@ -1,8 +1,8 @@
 """Suites, agents and skills as plain documents, for callers who may not run code here."""
 
 from .._agent_file import STALE
-from ._agents import list_agents, read_agent, save_agent
-from ._describe import list_suites, read_suite
+from ._agents import agent_choices, list_agents, read_agent, save_agent
+from ._describe import blank_suite, list_suites, read_suite
 from ._guard import READ_ONLY, guard_agent, guard_run, guard_suite, may_name_model
 from ._saving import CONFLICT
 from ._scorers import list_scorers
@@ -13,6 +13,8 @@ __all__ = [
     "CONFLICT",
     "READ_ONLY",
     "STALE",
+    "agent_choices",
+    "blank_suite",
     "check_suite",
     "delete_suite",
     "guard_agent",

@@ -40,6 +40,16 @@ def read_agent(kernel: ms.Kernel, name: str) -> dict[str, Any]:
     return _document(kernel, name, *_coverage(kernel), last_runs(kernel))
 
 
+def agent_choices(kernel: ms.Kernel) -> dict[str, Any]:
+    """Return what a form can offer an agent: the configured models, and the tools it may gain."""
+    tools, models = kernel.offers("tools"), kernel.config.models
+    return {
+        "default_model": models.default,
+        "models": sorted(set(filter(None, (models.default, models.judge, models.draft)))),
+        "tools": sorted(name for name in tools if not getattr(tools[name], "runs_code", False)),
+    }
+
+
 def save_agent(
     kernel: ms.Kernel,
     name: str,
