@@ -59,15 +59,14 @@ async def save_eval(
 @post("/evals/{name:str}/check", status_code=200)
 async def check_eval(
     kernel: Kernel,
-    request: _Request,
     name: FromPath[str],
-    data: JSONBody[SuiteForm],
+    data: JSONBody[dict[str, Any]],  # a value of the wrong type is a problem like any other
     if_match: IfMatch = None,
     if_none_match: IfNoneMatch = None,
 ) -> dict[str, list[dict[str, Any]]]:
     """The `problems` that PUT would refuse this document for, and its `warnings`."""
-    document, options = await request.json(), conditions(if_match, if_none_match)
-    return await asyncio.to_thread(editing.check_suite, kernel, name, document, **options)
+    options = conditions(if_match, if_none_match)
+    return await asyncio.to_thread(editing.check_suite, kernel, name, data, **options)
 
 
 @delete("/evals/{name:str}", sync_to_thread=True)

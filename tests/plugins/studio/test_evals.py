@@ -163,6 +163,8 @@ def test_edits_are_checked_and_never_overwrite_unasked(studio, service, workspac
     added = case(page, "case-2")
     expect(field(added, "Prompt")).to_be_focused()
     page.keyboard.type("<b>Hi</b>")
+    field(added, "Threshold").fill("high")
+    expect(field(added, "Threshold")).to_have_accessible_description(re.compile("^expected a num"))
     field(added, "Threshold").fill("85")
     expect(field(added, "Threshold")).to_have_accessible_description(re.compile("^The threshold"))
     expect(field(added, "Threshold")).to_be_focused()

@@ -49,10 +49,11 @@ export function showActions(panel, current, { onSave, onCancel, onRunEnd }, sign
     const label = live.size ? _("Stop") : _("Run");
     const focused = panel.actions.contains(document.activeElement) && document.activeElement;
     remove.disabled = Boolean(edits.saved.editable.read_only) || live.size > 0;
-    cancel.disabled = save.disabled = !isDirty && !isNew;
+    cancel.disabled = !isDirty && !isNew;
+    save.disabled = isNew ? edits.total === 0 : !isDirty;
     run.disabled = Boolean(why);
     save.classList.toggle("primary", !save.disabled);
-    run.classList.toggle("primary", save.disabled && !live.size);
+    run.classList.toggle("primary", !run.disabled && !live.size);
     if (run.textContent !== label || !run.firstElementChild) {
       fill(run, icon(live.size ? "stop" : "play"), label);
     }

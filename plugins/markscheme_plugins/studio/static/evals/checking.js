@@ -49,7 +49,7 @@ export class Checker extends EventTarget {
   schedule() {
     const version = ++this.#version;
     clearTimeout(this.#timer);
-    if (!this.edits.isDirty) return this.#showSaved();
+    if (!this.edits.isDirty && !this.edits.isNew) return this.#showSaved();
     // One at a time: a large suite takes the server longer than a pause in typing.
     const queue = () => (this.#turn = this.#turn.then(() => this.#check(version)));
     this.#timer = setTimeout(queue, PAUSE_MS);
@@ -103,8 +103,9 @@ export class Checker extends EventTarget {
 
 /** Beside its field, a problem needn't begin with its case's ID or its path in the document. */
 function placed(problem, rows) {
+  const place = (problem.field ?? "").replace(/\[(\d+)\]/g, ".$1");
   const [, index = problem.index, field = problem.field] =
-    /^(?:cases\.(\d+)\.)?(?:turns\.\d+\.)?(?:checks\.\d+\.)?(.+)$/.exec(problem.field ?? "") ?? [];
+    /^(?:cases\.(\d+)\.)?(?:turns\.\d+\.)?(?:checks\.\d+\.)?(.+)$/.exec(place) ?? [];
   const lead = [`${problem.case}: `, `${problem.field}: `].find((s) =>
     problem.message.startsWith(s),
   );

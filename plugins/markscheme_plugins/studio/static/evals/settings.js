@@ -126,9 +126,7 @@ function formatField(head) {
   const control = select(formats, head.get("format") ?? "", (name) =>
     head.set("format", name || null),
   );
-  const hint = _(
-    "A table has one check a case. Choose YAML if you may want graders or turns later.",
-  );
+  const hint = _("A table gives each case one check. Choose YAML if you may want graders later.");
   return fieldFor("format", _("Save as"), control, hint);
 }
 

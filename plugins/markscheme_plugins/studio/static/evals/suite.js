@@ -107,11 +107,12 @@ export async function open({ name, query: opening, panel, signal }) {
       const options = { etag: edits.saved.etag, whole, onReload: reload, parse: parseExactly };
       saved = await saveDocument(path`/evals/${body.name}`, body, options);
     } catch (error) {
-      if (signal.aborted || !checker.explain(error)) throw error;
+      // A conflict, such as a live run, is no fault of the document, so it gets a notice.
+      if (signal.aborted || error.code === "CONFLICT" || !checker.explain(error)) throw error;
     } finally {
       panel.body.inert = false;
     }
-    if (saved === undefined) return showFirstProblem();
+    if (saved === undefined) showFirstProblem();
     if (!saved) return checker.schedule();
     notify(_("Saved {name}.", { name: saved.name }));
     if (signal.aborted) return;
