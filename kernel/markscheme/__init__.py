@@ -32,6 +32,7 @@ from ._function import FunctionRunner
 from ._hookspecs import hookimpl, hookspec
 from ._json import find_json, strip_reasoning
 from ._kernel import Kernel
+from ._oversight import Oversight
 from ._rates import wilson_interval
 from ._registry import Plugin
 from ._request import RunOptions
@@ -69,6 +70,7 @@ __all__ = [
     "ModelCall",
     "Models",
     "Outcome",
+    "Oversight",
     "PassRule",
     "Plugin",
     "Problem",

@@ -14,7 +14,7 @@ from ._chat import ChatReply, ChatRequest, EmbedRequest, Message, Usage
 from ._data import as_tuple
 from ._errors import AttemptError
 from ._events import RunStarted
-from ._filters import Filtered
+from ._filters import Filtered, in_force
 from ._lifetime import Lifetime
 from ._models import Meter, call_model
 from ._suite import Case, Check, Suite
@@ -45,6 +45,7 @@ class Context:
     _call_limit: int | None = None
     _meter: Meter = attrs.Factory(Meter)
     _loop: asyncio.AbstractEventLoop = attrs.Factory(asyncio.get_running_loop)
+    _policies: Sequence[Any] | None = None  # in place of the kernel's
 
     @property
     def workspace(self) -> Path | None:
@@ -146,9 +147,13 @@ class Context:
         self, meter: Meter, lifetime: Lifetime | None = None, call_limit: int | None = None
     ) -> "Context":
         lifetimes = (self._run_lifetime, lifetime or self._attempt_lifetime)
-        return Context(
-            self.kernel, self.suite, self.start, *lifetimes, call_limit, meter, self._loop
-        )
+        rest = (call_limit, meter, self._loop, self._policies)
+        return Context(self.kernel, self.suite, self.start, *lifetimes, *rest)
+
+    def _policies_in_force(self) -> list[Any]:
+        given = self._policies
+        policies = self.kernel.offers("policies").values() if given is None else given
+        return [policy for policy in policies if in_force(policy, self.start)]
 
 
 @attrs.frozen

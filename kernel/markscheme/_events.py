@@ -21,6 +21,7 @@ class RunStarted:
     `agents` maps each name to its fingerprint. Each agent tries `cases` cases `repeat` times, and
     `counted` of them are `fail`-scoped. `selection` is empty when that is the whole suite.
     A resumed run starts again under its ID, and its first `carried` results are those that it had.
+    With `answers_held`, the answers stay on the machines that made them.
     """
 
     run: str
@@ -40,6 +41,7 @@ class RunStarted:
     purpose: str = "eval"
     parent: str | None = None
     file: str | None = None
+    answers_held: bool = False
 
     @property
     def total(self) -> int:

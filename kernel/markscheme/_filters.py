@@ -22,7 +22,7 @@ T = TypeVar("T")
 _VERBATIM = frozenset(
     {"run", "parent", "suite", "case", "agent", "agents", "fingerprint", "inputs", "purpose"}
     | {"status", "scope", "scorer", "kind", "stage", "role", "counts", "redactions"}
-    | {"checks", "usage", "attachments", "raw", "function", "path"}
+    | {"checks", "usage", "attachments", "raw", "function", "path", "held_revisions"}
 )
 
 

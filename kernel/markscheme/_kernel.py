@@ -34,6 +34,7 @@ from ._lifetime import Lifetime
 from ._loop import RunLoop
 from ._models import ModelDirectory
 from ._plan import Plan, make_plan, suite_fingerprint
+from ._prepare import prepare, refuse_broken_guards
 from ._registry import Plugin, Registry
 from ._request import RunOptions, agent_fingerprint, on_models
 from ._result import Fault, Job, Result
@@ -113,12 +114,29 @@ class Kernel:
             async for event in events:
                 yield event
 
-    async def attempt(self, job: Job, context: Context | None = None) -> Result:
-        """Do one job. Jobs given the same `context` share what is loaded once for a run."""
+    async def attempt(
+        self, job: Job, context: Context | None = None, *, policies: Sequence[Any] | None = None
+    ) -> Result:
+        """Do one job. Jobs given the same `context` share what is loaded once for a run.
+
+        `policies` take the place of this kernel's own.
+        """
         if context is None:
             async with self._context(job.suite, None) as context:
-                return await SupervisedAttempt(job, context).run()
-        return await SupervisedAttempt(job, attrs.evolve(context, suite=job.suite)).run()
+                return await self.attempt(job, context, policies=policies)
+        context = attrs.evolve(context, suite=job.suite, policies=policies)
+        return await SupervisedAttempt(job, context).run()
+
+    @asynccontextmanager
+    async def joining(
+        self, start: RunStarted, suite: Suite, agents: Sequence[Agent]
+    ) -> AsyncIterator[Context]:
+        """Open a context for the jobs of a run elsewhere, once these cases and agents are ready."""
+        async with self._context(attrs.evolve(suite, cases=()), start) as context:
+            refuse_broken_guards(self, suite)
+            unpoliced = attrs.evolve(context, policies=())  # the run's own have had their say
+            await prepare(suite, suite.cases, agents, None, unpoliced, load=True)
+            yield context
 
     def jobs(self, suite: SuiteLike, **options: Unpack[RunOptions]) -> Iterator[Job]:
         """Return the jobs that `run` would do, or refuse as it would. No model or key is needed."""

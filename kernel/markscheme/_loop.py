@@ -12,6 +12,7 @@ from ._attempt import Attempt
 from ._context import Context
 from ._errors import EVAL_NOT_RUNNABLE, MarkschemeError
 from ._events import Event, ResultScored, RunStatus
+from ._oversight import MovedAttempt
 from ._plan import Plan
 from ._recording import Recording
 from ._request import RunOptions
@@ -19,7 +20,6 @@ from ._result import Fault, Job, Result
 from ._resume import Earlier
 from ._rule import Tally
 from ._supervision import SupervisedAttempt
-from ._threads import call
 from .messages import _
 
 if TYPE_CHECKING:
@@ -118,17 +118,11 @@ class RunLoop:
             self._publishing.remove(task)
 
     async def _attempt(self, job: Job, context: Context) -> Result:
-        attempt = self._unrecorded[job.position] = SupervisedAttempt(job, context)
-        if (executor := self._plan.executor) is None:
-            return await attempt.run()
-        try:
-            result = await call(executor.attempt, job, context)
-            if (result.position, result.agent) != (job.position, job.agent.name):
-                raise ValueError(_("The executor returned another job's result."))
-        except Exception as error:
-            return attempt.failed(error, "executor")
-        masked: Result = self._kernel.mask(result)
-        return masked
+        executor = self._plan.executor
+        attempt = self._unrecorded[job.position] = (
+            MovedAttempt(job, context, executor) if executor else SupervisedAttempt(job, context)
+        )
+        return await attempt.run()
 
     async def _begin(self) -> None:
         start = self._kernel.mask(self._plan.start)

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import random
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,7 +13,6 @@ from ._chat import ChatReply, EmbedReply, ModelCall, Usage
 from ._config import config_error
 from ._data import build, to_data
 from ._errors import INVALID_ARGUMENT, AttemptError, MarkschemeError, describe_error
-from ._filters import in_force
 from ._rule import add_costs
 from ._threads import call
 from .messages import _
@@ -156,19 +156,26 @@ def _wait(error: AttemptError, retries: int, most: int) -> float:
     return min(0.25 * 2.0**retries, 15) * random.uniform(0.5, 1)
 
 
-async def _call_once(model: Model, use: Use, request: Any, context: "Context", meter: Meter) -> Any:
-    made = model.planned(use)
-    policies = [p for p in context.kernel.offers("policies").values() if in_force(p, context.start)]
+async def admit(
+    policies: list[Any], made: Callable[[], ModelCall], context: "Context", stack: AsyncExitStack
+) -> None:
+    """Ask each policy. Closing `stack` tells those that agreed how the call stands by then."""
 
     async def report_to(policy: Any) -> None:
-        await call(policy.after_call, made, context)
+        await call(policy.after_call, made(), context)
 
+    for policy in policies:
+        if hasattr(policy, "before_call"):
+            await call(policy.before_call, made(), context)
+        if hasattr(policy, "after_call"):
+            stack.push_async_callback(report_to, policy)
+
+
+async def _call_once(model: Model, use: Use, request: Any, context: "Context", meter: Meter) -> Any:
+    made = model.planned(use)
+    policies = context._policies_in_force()
     async with AsyncExitStack() as afterwards:
-        for policy in policies:
-            if hasattr(policy, "before_call"):
-                await call(policy.before_call, made, context)
-            if hasattr(policy, "after_call"):
-                afterwards.push_async_callback(report_to, policy)
+        await admit(policies, lambda: made, context, afterwards)
         extra = {"context": context} if use in model.wants_context else {}
         reply = await call(method_of(model, use), request, **extra)
         if not isinstance(reply, wanted := ChatReply if use == "chat" else EmbedReply):

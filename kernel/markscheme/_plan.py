@@ -14,6 +14,7 @@ from ._context import Context
 from ._data import as_tuple, fingerprint
 from ._errors import PLUGIN_FAULTS
 from ._events import RunStarted
+from ._filters import in_force
 from ._prepare import models_of, not_runnable, prepare, refuse_problems, scorers_of
 from ._request import (
     RunOptions,
@@ -93,10 +94,7 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
             a.name: "" if "answers" in options else agent_fingerprint(kernel, a) for a in agents
         }
         skills = [kernel.skill(name) for name in suite.skills]
-        executor = options.get("executor")
-        if executor is None and (name := kernel.config.executor):
-            unknown = _("There is no executor '{name}'.").format(name=name)
-            executor = kernel.offer("executors", name, unknown)
+        executors = _executors(kernel, options.get("executor"))
     except PLUGIN_FAULTS as error:
         raise not_runnable(kernel, suite, error) from None
     overrides = {
@@ -122,6 +120,9 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
         parent=options.get("parent"),
         file=kernel.relative(suite.path) if suite.path else None,
     )
+    executor = next((one for one in executors if in_force(one, start)), None)
+    if getattr(executor, "keep_answers_local", False):
+        start = attrs.evolve(start, answers_held=True)
     earlier = None
     if resumed:
         live = any(getattr(s, "needs_attempt", False) for s in scorers_of(kernel, suite, cases))
@@ -138,6 +139,16 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
         answers=options.get("answers"),
         earlier=earlier,
     )
+
+
+def _executors(kernel: "Kernel", given: Executor | None) -> list[Executor]:
+    """The one that was asked for, or else those that can say whether they apply."""
+    if given is not None:
+        return [given]
+    if name := kernel.config.executor:
+        unknown = _("There is no executor '{name}'.").format(name=name)
+        return [kernel.offer("executors", name, unknown)]
+    return [one for one in kernel.offers("executors").values() if hasattr(one, "applies")]
 
 
 def _is_set(override: Any) -> bool:

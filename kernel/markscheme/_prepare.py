@@ -21,7 +21,11 @@ def refuse_problems(kernel: "Kernel", suite: Suite) -> None:
         text = ngettext("'{name}' has {n} problem.", "'{name}' has {n} problems.", len(problems))
         message = text.format(name=suite.name, n=len(problems))
         raise MarkschemeError(EVAL_NOT_RUNNABLE, message, problems)
-    # A run without its masking or its budget could leak or overspend.
+    refuse_broken_guards(kernel, suite)
+
+
+def refuse_broken_guards(kernel: "Kernel", suite: Suite) -> None:
+    """A run without its masking or its budget could leak or overspend."""
     if broken := kernel._registry.failures("filters") or kernel._registry.failures("policies"):
         raise not_runnable(kernel, suite, MarkschemeError(EVAL_NOT_RUNNABLE, " ".join(broken)))
 
@@ -46,14 +50,13 @@ async def prepare(
                 needed[agent.model or "default", "chat"] = None
         models = [(kernel._models.find(reference), use) for reference, use in needed]
         calls = list(dict.fromkeys(model.planned(use) for model, use in models))
-        for policy in kernel.offers("policies").values():
-            if in_force(policy, context.start):
-                await _call_optional(policy, "check_plan", cases, agents, context)
-                await _call_optional(policy, "before_run", context.start, calls, context)
+        for policy in context._policies_in_force():
+            await _call_optional(policy, "check_plan", cases, agents, context)
+            await _call_optional(policy, "before_run", context.start, calls, context)
         if not load:
             return
         if executor:  # the rest is readied where the attempts run
-            await _call_optional(executor, "prepare", agents, context)
+            await _call_optional(executor, "prepare", cases, agents, context)
             return
         for runner, agent in runners:
             await _call_optional(runner, "prepare", agent, context)

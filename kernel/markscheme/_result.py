@@ -60,6 +60,8 @@ class Result:
 
     `position` is its place in the suite's order. `fingerprint` and `inputs` are the case's.
     `answers` has one for each turn. An error has no `score`; `cost` is None for an unknown price.
+    `held_by` is the machine that kept the answers, and `held_revisions` has a fingerprint of each
+    revision that a service reported with them.
     """
 
     position: int = 0
@@ -83,6 +85,8 @@ class Result:
     usage: Usage = attrs.field(factory=Usage)
     cost: float | None = None
     duration: float = 0.0
+    held_by: str | None = None
+    held_revisions: Sequence[str] = many()
 
     @property
     def answer(self) -> str | None:
@@ -108,6 +112,7 @@ class Result:
             "prompt": self.prompt,
             "expected": self.expected,
             "answer": self.answer,
+            **({"held_by": self.held_by} if self.held_by else {}),
             "reason": self.reason,
             "error": attrs.asdict(self.error) if self.error else None,
             "refusals": [attrs.asdict(refusal) for refusal in self.refusals],

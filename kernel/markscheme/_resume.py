@@ -82,5 +82,9 @@ def _obstacles(earlier: Run, now: RunStarted, edited: list[str]) -> Iterator[str
     else:
         for name in (name for name in now.agents if now.agents[name] != then.agents[name]):
             yield _("The agent '{name}' or its model has changed.").format(name=name)
+    if then.answers_held and not now.answers_held:
+        yield _("Its answers stay on their machines, so it needs --keep-answers-local again.")
+    elif now.answers_held and not then.answers_held:
+        yield _("It was started without --keep-answers-local, so its log holds answers.")
     if (then.selection, then.repeat) != (now.selection, now.repeat):
         yield _("It was started with another selection or number of attempts.")

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
@@ -11,25 +11,21 @@ from ._answer import Answer
 from ._attempt import Attempt
 from ._context import Context
 from ._errors import PLUGIN_FAULTS
-from ._events import RunStarted
 from ._filters import in_force
 from ._result import Job, Result
 
-if TYPE_CHECKING:
-    from ._kernel import Kernel
 
-
-def _supervisors(kernel: "Kernel", start: RunStarted | None) -> list[Any]:
+def _supervisors(context: Context) -> list[Any]:
     """Outermost first, so that no policy sees what a filter would hide."""
-    offered = (*kernel.offers("policies").values(), *kernel.offers("filters").values())
-    return [one for one in offered if hasattr(one, "around_attempt") and in_force(one, start)]
+    filters = (f for f in context.kernel.offers("filters").values() if in_force(f, context.start))
+    return [o for o in (*context._policies_in_force(), *filters) if hasattr(o, "around_attempt")]
 
 
 class SupervisedAttempt(Attempt):
     def __init__(self, job: Job, shared: Context) -> None:
         super().__init__(job, shared)
         self._shared = shared
-        self._supervisors = _supervisors(shared.kernel, shared.start)
+        self._supervisors = _supervisors(shared)
 
     async def run(self) -> Result:
         proceed: Callable[[], Awaitable[Result]] = self._run_now

@@ -144,7 +144,12 @@ class Policy(Protocol):
 
 
 class Executor(Protocol):
-    """Moves a job to where `kernel.attempt` runs it. Optional: `prepare(agents, context)`."""
+    """Moves a job to where `kernel.attempt` runs it.
+
+    If `attempt` names `oversight`, it gets an `Oversight`, and the run's policies stay in this
+    process. Optional: `prepare(cases, agents, context)`; `keep_answers_local = True`; and
+    `applies(start) -> bool`, with which it takes a run without being named, or leaves one alone.
+    """
 
     def attempt(self, job: Job, context: "Context") -> Eventually[Result]: ...
 
