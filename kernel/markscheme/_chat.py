@@ -1,6 +1,7 @@
 """What passes between the kernel and a backend."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, Literal
 
 import attrs
@@ -120,7 +121,9 @@ class EmbedReply:
 class ModelCall:
     """A call as prices and policies see it. `model` is BACKEND/NAME; the reply fills in the rest.
 
-    `vendor` and `free` are the backend's attributes of those names.
+    `vendor` and `free` are the backend's attributes of those names, and `by_agent` is false for a
+    scorer's or a filter's call. `started` and `duration` time the backend alone: a call that a
+    policy refused has neither. `error` is the kind of its failure, or `cancelled`.
     """
 
     model: str
@@ -130,3 +133,9 @@ class ModelCall:
     served_by: str = attrs.field(default="", kw_only=True)
     usage: Usage | None = attrs.field(default=None, kw_only=True)
     cost: float | None = attrs.field(default=None, kw_only=True)
+    usage_estimated: bool = attrs.field(default=False, kw_only=True)
+    by_agent: bool = attrs.field(default=False, kw_only=True)
+    started: datetime | None = attrs.field(default=None, kw_only=True)
+    duration: float | None = attrs.field(default=None, kw_only=True)
+    finish: str = attrs.field(default="", kw_only=True)
+    error: str = attrs.field(default="", kw_only=True)

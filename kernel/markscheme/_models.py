@@ -2,9 +2,12 @@
 
 import asyncio
 import inspect
+import math
 import random
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
@@ -12,7 +15,7 @@ import attrs
 from ._chat import ChatReply, EmbedReply, ModelCall, Usage
 from ._config import config_error
 from ._data import build, to_data
-from ._errors import INVALID_ARGUMENT, AttemptError, MarkschemeError, describe_error
+from ._errors import INVALID_ARGUMENT, PLUGIN_FAULTS, AttemptError, MarkschemeError, describe_error
 from ._rule import add_costs
 from ._threads import call
 from .messages import _
@@ -37,9 +40,9 @@ class Model:
     backend: Any = attrs.field(repr=False)
     wants_context: frozenset[str] = attrs.field(repr=False)
 
-    def planned(self, use: Use) -> ModelCall:
+    def planned(self, use: Use, by_agent: bool = False) -> ModelCall:
         vendor, free = getattr(self.backend, "vendor", None), getattr(self.backend, "free", False)
-        return ModelCall(self.name, use=use, vendor=vendor, free=free)
+        return ModelCall(self.name, use=use, vendor=vendor, free=free, by_agent=by_agent)
 
 
 class Meter:
@@ -84,8 +87,10 @@ class ModelDirectory:
         for name, source in self._kernel.offers("prices").items():
             try:
                 if (cost := source.cost(made)) is not None:
+                    if not 0 <= float(cost) < math.inf:  # no budget would ever be reached
+                        raise ValueError(cost)
                     return float(cost)
-            except Exception as error:
+            except PLUGIN_FAULTS as error:
                 message = _("The prices '{name}' failed: {error}")
                 self._kernel.notify(message.format(name=name, error=describe_error(error)))
                 break
@@ -172,26 +177,48 @@ async def admit(
 
 
 async def _call_once(model: Model, use: Use, request: Any, context: "Context", meter: Meter) -> Any:
-    made = model.planned(use)
+    made = model.planned(use, by_agent=context._call_limit is not None)
     policies = context._policies_in_force()
     async with AsyncExitStack() as afterwards:
         await admit(policies, lambda: made, context, afterwards)
-        extra = {"context": context} if use in model.wants_context else {}
-        reply = await call(method_of(model, use), request, **extra)
-        if not isinstance(reply, wanted := ChatReply if use == "chat" else EmbedReply):
-            message = _("The backend of {model} returned {found} in place of a {wanted}.")
-            found = type(reply).__name__
-            raise AttemptError(
-                "protocol", message.format(model=model.name, found=found, wanted=wanted.__name__)
-            )
-        made = attrs.evolve(made, usage=reply.usage, served_by=getattr(reply, "model", ""))
+        outcome: dict[str, Any] = {"started": datetime.now(UTC)}
+        began = time.perf_counter()
+        try:
+            reply = await _ask_backend(model, use, request, context)
+            outcome["usage"] = reply.usage
+            if isinstance(reply, ChatReply):
+                outcome |= {"served_by": reply.model, "finish": reply.finish}
+        except BaseException as error:
+            outcome["error"] = _kind_of(error)
+            raise
+        finally:
+            made = attrs.evolve(made, duration=time.perf_counter() - began, **outcome)
         made = attrs.evolve(made, cost=context.kernel.price(made))
         meter.add(made.usage, made.cost)
         if not (made.usage and made.usage.total) and any(
             hasattr(p, "after_call") for p in policies
         ):
-            made = attrs.evolve(made, usage=_estimate(request, reply))  # never recorded
+            estimate = _estimate(request, reply)  # never recorded
+            made = attrs.evolve(made, usage=estimate, usage_estimated=True)
         return reply
+
+
+async def _ask_backend(model: Model, use: Use, request: Any, context: "Context") -> Any:
+    extra = {"context": context} if use in model.wants_context else {}
+    reply = await call(method_of(model, use), request, **extra)
+    if not isinstance(reply, wanted := ChatReply if use == "chat" else EmbedReply):
+        message = _("The backend of {model} returned {found} in place of a {wanted}.")
+        found = type(reply).__name__
+        raise AttemptError(
+            "protocol", message.format(model=model.name, found=found, wanted=wanted.__name__)
+        )
+    return reply
+
+
+def _kind_of(error: BaseException) -> str:
+    if isinstance(error, asyncio.CancelledError):
+        return "cancelled"
+    return error.kind if isinstance(error, AttemptError) else type(error).__name__
 
 
 def _estimate(request: Any, reply: ChatReply | EmbedReply) -> Usage:
