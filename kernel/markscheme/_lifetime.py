@@ -1,6 +1,7 @@
 """Work and resources that live as long as an attempt or a run."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine, Hashable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -12,10 +13,13 @@ from .messages import _
 
 T = TypeVar("T")
 
+_CLOSING_SECONDS = 10.0
+_HURRIED_SECONDS = 0.3
+
 
 class Lifetime:
     def __init__(self, notify: Callable[[str], None]) -> None:
-        self.patience = 10.0  # seconds that closing may take
+        self.hurried: Callable[[], bool] = lambda: False  # asked while closing
         self._notify = notify
         self._work: dict[Hashable, asyncio.Task[Any]] = {}
         self._holders: dict[asyncio.Task[None], asyncio.Future[Any]] = {}
@@ -50,8 +54,11 @@ class Lifetime:
         opening = [holder for holder, opened in self._holders.items() if not opened.done()]
         for task in (*self._work.values(), *opening):
             task.cancel()
-        tasks = [*self._work.values(), *self._holders]
-        done, late = await asyncio.wait(tasks, timeout=self.patience)
+        tasks, began = [*self._work.values(), *self._holders], time.monotonic()
+        while True:
+            done, late = await asyncio.wait(tasks, timeout=_HURRIED_SECONDS)
+            if not late or self.hurried() or time.monotonic() - began > _CLOSING_SECONDS:
+                break
         for task in late:
             task.cancel()
         for task in done:

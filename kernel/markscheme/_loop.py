@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ._kernel import Kernel
 
 _POLL_SECONDS = 0.05
-# What attempts, recorders and resources each get once a run is stopped: under a second in all.
+# What attempts and recorders each get once a run is stopped: with resources, under a second.
 _GRACE_SECONDS = 0.3
 _UNREAD_RESULTS = 8
 
@@ -78,8 +78,8 @@ class RunLoop:
                     raise
                 finally:
                     await self._finish(time.perf_counter() - began)
-                    if self._status == "stopped":
-                        context._run_lifetime.patience = _GRACE_SECONDS
+                    stopped = self._status == "stopped"
+                    context._run_lifetime.hurried = lambda: stopped or self._told_to_stop()
         finally:
             self._outbox.put_nowait(None)
 
@@ -168,7 +168,10 @@ class RunLoop:
             self._status, self._fault = status, fault
             self._recording.hurry(_GRACE_SECONDS if status == "stopped" else None)
 
+    def _told_to_stop(self) -> bool:
+        return self._stop is not None and self._stop.is_set()
+
     def _ended(self) -> bool:
-        if self._stop is not None and self._stop.is_set():
+        if self._told_to_stop():
             self._end("stopped")
         return self._status is not None
