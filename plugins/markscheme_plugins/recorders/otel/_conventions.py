@@ -1,0 +1,130 @@
+"""Spans' names and attributes, with no text in them.
+
+Names are spelt out: `opentelemetry-semantic-conventions` has them only in a private package that
+may change at any release. A test holds them to it.
+"""
+
+import re
+from typing import Any
+
+import markscheme as ms
+
+Attributes = dict[str, Any]
+
+EVALUATION = "gen_ai.evaluation.result"
+# A case written without an ID gets the first words of its prompt, then a hash.
+_WORDS_OF_PROMPT = re.compile(r"^[a-z0-9-]{1,24}-(?=[0-9a-f]{12}\b)")
+_RUN_STATUS = {"passed": "success", "failed": "failure", "stopped": "aborted"}
+
+
+def shared(start: ms.RunStarted) -> Attributes:
+    return {"markscheme.run.id": start.run, "test.suite.name": start.suite}
+
+
+def run_started(start: ms.RunStarted) -> tuple[str, Attributes]:
+    return f"invoke_workflow {start.suite}", {
+        "gen_ai.operation.name": "invoke_workflow",
+        "gen_ai.workflow.name": start.suite,
+        "markscheme.run.purpose": start.purpose,
+        "markscheme.run.parent": start.parent,
+        "markscheme.run.agents": list(start.agents),
+        "markscheme.run.total": start.total,
+        "markscheme.run.carried": start.carried,
+    }
+
+
+def run_finished(end: ms.RunFinished) -> Attributes:
+    return {
+        "test.suite.run.status": _RUN_STATUS[end.status],
+        "markscheme.status": end.status,
+        "markscheme.score": end.score,
+        "markscheme.cost": end.cost,
+        **{f"markscheme.run.count.{status}": count for status, count in end.counts.items()},
+    }
+
+
+def attempt(agent: str, case: str, number: int) -> tuple[str, Attributes]:
+    return f"invoke_agent {agent}", {
+        "gen_ai.operation.name": "invoke_agent",
+        "gen_ai.agent.name": agent,
+        "test.case.name": _WORDS_OF_PROMPT.sub("", case),
+        "markscheme.attempt": number,
+    }
+
+
+def result(scored: ms.Result) -> Attributes:
+    used = [answer.usage for answer in scored.answers if answer.usage]
+    return {
+        **(_model(scored.model) if scored.model else {}),
+        **_usage(sum(used, ms.Usage()) if used else None),
+        "test.case.result.status": _label(scored.status == "pass"),
+        "markscheme.status": scored.status,
+        "markscheme.score": scored.score,
+        "markscheme.cost": scored.cost,
+        "markscheme.case.scope": scored.scope,
+        "markscheme.case.tags": list(scored.tags),
+        "markscheme.held_by": scored.held_by,
+    }
+
+
+def model_call(call: ms.ModelCall) -> tuple[str, Attributes]:
+    operation = "chat" if call.use == "chat" else "embeddings"
+    model = _model(call.model, call.vendor)
+    return f"{operation} {model['gen_ai.request.model']}", {
+        **model,
+        **_usage(None if call.usage_estimated else call.usage),
+        "gen_ai.operation.name": operation,
+        "gen_ai.response.model": call.served_by,
+        "gen_ai.response.finish_reasons": [call.finish] if call.finish else None,
+        "markscheme.caller": "agent" if call.by_agent else "scoring",
+        "markscheme.cost": call.cost,
+    }
+
+
+def check(score: ms.CheckResult) -> Attributes:
+    return {
+        **_evaluation(score.scorer, score.value, score.passed),
+        "markscheme.check.threshold": score.threshold,
+        "markscheme.check.weight": score.weight,
+        "markscheme.check.negate": score.negate,
+        "markscheme.check.turn": score.turn,
+    }
+
+
+def outcome(of: ms.Outcome) -> Attributes:
+    return {**_evaluation("pass_rule", of.score, of.passed), "gen_ai.agent.name": of.agent}
+
+
+def fault(error: ms.Fault) -> Attributes:
+    return {"error.type": error.kind, "markscheme.error.stage": error.stage}
+
+
+def _evaluation(name: str, value: float | None, passed: bool) -> Attributes:
+    return {
+        "gen_ai.evaluation.name": name,
+        "gen_ai.evaluation.score.value": value,
+        "gen_ai.evaluation.score.label": _label(passed),
+    }
+
+
+def _label(passed: bool) -> str:
+    return "pass" if passed else "fail"
+
+
+def _model(reference: str, vendor: str | None = None) -> Attributes:
+    backend, slash, name = reference.partition("/")
+    if not slash:  # an agent that calls its model itself may name it in any way
+        return {"gen_ai.request.model": reference}
+    return {"gen_ai.provider.name": vendor or backend, "gen_ai.request.model": name}
+
+
+def _usage(usage: ms.Usage | None) -> Attributes:
+    if usage is None:
+        return {}
+    return {
+        # The conventions count cached tokens as input too, where `Usage` keeps them apart.
+        "gen_ai.usage.input_tokens": usage.total - usage.output,
+        "gen_ai.usage.output_tokens": usage.output,
+        "gen_ai.usage.cache_read.input_tokens": usage.cache_read or None,
+        "gen_ai.usage.cache_creation.input_tokens": usage.cache_write or None,
+    }

@@ -1,0 +1,156 @@
+"""One run's spans: when each starts and ends, and under which parent."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import attrs
+from opentelemetry import trace
+from opentelemetry.trace import Span, SpanKind, StatusCode
+
+import markscheme as ms
+
+from . import _conventions, _text
+from ._conventions import Attributes
+
+_NANOSECONDS = 1_000_000_000
+_CUT_SHORT = ms.Fault("cancelled", "")
+# Not OpenTelemetry's current span, which an agent's own instrumentation may have moved on.
+_working: ContextVar[tuple["RunTrace", Span] | None] = ContextVar("otel_attempt", default=None)
+
+
+@attrs.define
+class _Attempt:
+    """Its span stays open after its work has `ended`, until the masked result comes."""
+
+    span: Span
+    ended: int | None = None
+
+
+class RunTrace:
+    def __init__(self, provider: trace.TracerProvider, kernel: ms.Kernel, text: bool) -> None:
+        self._tracer = provider.get_tracer("markscheme")
+        self._mask, self._with_text = kernel.mask, text
+        self._run: Span | None = None
+        self._attempts: dict[int, _Attempt] = {}
+        self._shared: Attributes = {}
+        self._to_skip = 0
+        self._end: ms.RunFinished | None = None
+
+    @property
+    def begun(self) -> bool:
+        return self._run is not None
+
+    @property
+    def stopped(self) -> bool:
+        return self._end is None or self._end.status == "stopped"
+
+    def record(self, event: ms.Event) -> None:
+        if isinstance(event, ms.RunFinished):
+            self._end = event
+        elif isinstance(event, ms.RunStarted):
+            if not self.begun:
+                self._shared, self._to_skip = _conventions.shared(event), event.carried
+                self._run = self._start(*_conventions.run_started(event), parent=None)
+        elif self._to_skip:  # it has its span in the trace that this run resumes
+            self._to_skip -= 1
+        else:
+            self._scored(event.result)
+
+    @contextmanager
+    def attempt(self, job: ms.Job) -> Iterator[None]:
+        named = _conventions.attempt(job.agent.name, job.case.id, job.attempt)
+        attempt = self._attempts[job.position] = _Attempt(self._start(*named, parent=self._run))
+        token = _working.set((self, attempt.span))
+        try:
+            # An exception's message is text, and not yet masked.
+            with trace.use_span(
+                attempt.span, record_exception=False, set_status_on_exception=False
+            ):
+                yield
+        finally:
+            attempt.ended = time.time_ns()
+            _working.reset(token)
+
+    def model_call(self, call: ms.ModelCall) -> None:
+        if call.started is None:  # a policy refused it
+            return
+        working = _working.get()
+        parent = working[1] if working and working[0] is self else self._run
+        began = round(call.started.timestamp() * _NANOSECONDS)
+        named = _conventions.model_call(self._mask(call))
+        span = self._start(*named, parent=parent, began=began, kind=SpanKind.CLIENT)
+        fault = ms.Fault(call.error, "") if call.error else None
+        self._finish(span, fault, began + round((call.duration or 0) * _NANOSECONDS))
+
+    def close(self) -> None:
+        for attempt in self._attempts.values():
+            self._finish(attempt.span, _CUT_SHORT, attempt.ended)
+        if self._run is None:
+            return
+        if end := self._end:
+            self._run.set_attributes(_sendable(_conventions.run_finished(end)))
+            for outcome in end.outcomes:
+                self._evaluation(
+                    self._run, _conventions.outcome(outcome), " ".join(outcome.reasons)
+                )
+        self._finish(self._run, end.error if end and not self.stopped else _CUT_SHORT, None)
+
+    def _scored(self, result: ms.Result) -> None:
+        if not (attempt := self._attempts.pop(result.position, None)):
+            # An executor kept it from the policies, so only its length is known.
+            now = time.time_ns()
+            named = _conventions.attempt(result.agent, result.case, result.attempt)
+            began = now - round(result.duration * _NANOSECONDS)
+            attempt = _Attempt(self._start(*named, parent=self._run, began=began), now)
+        attributes = _conventions.result(result)
+        if self._with_text:
+            attributes |= _text.of_result(result)
+        attempt.span.set_attributes(_sendable(attributes))
+        for score in result.scores:
+            self._evaluation(attempt.span, _conventions.check(score), score.reason, attempt.ended)
+        self._finish(attempt.span, result.error, attempt.ended)
+
+    def _start(
+        self,
+        name: str,
+        attributes: Attributes,
+        *,
+        parent: Span | None,
+        began: int | None = None,
+        kind: SpanKind = SpanKind.INTERNAL,
+    ) -> Span:
+        """Without `parent`, the span goes under the caller's current one, if there is any."""
+        context = None if parent is None else trace.set_span_in_context(parent)
+        attributes = _sendable(self._shared | attributes)
+        return self._tracer.start_span(_utf8(name), context, kind, attributes, start_time=began)
+
+    def _evaluation(
+        self, span: Span, attributes: Attributes, reason: str, when: int | None = None
+    ) -> None:
+        if self._with_text:
+            attributes |= _text.of_score(reason)
+        span.add_event(_conventions.EVALUATION, _sendable(attributes), when)
+
+    def _finish(self, span: Span, fault: ms.Fault | None, ended: int | None) -> None:
+        if fault:
+            span.set_attributes(_sendable(_conventions.fault(fault)))
+            message = _text.cut(self._mask(fault.message)) if self._with_text else ""
+            span.set_status(StatusCode.ERROR, _utf8(message) or None)
+        span.end(ended)
+
+
+def _sendable(attributes: Attributes) -> Attributes:
+    """Leave out what is unknown or empty."""
+    known = {key: value for key, value in attributes.items() if value not in (None, "", [])}
+    return {
+        key: list(map(_utf8, value)) if isinstance(value, list) else _utf8(value)
+        for key, value in known.items()
+    }
+
+
+def _utf8(value: Any) -> Any:
+    """Protobuf refuses half a surrogate pair, which JSON allows, and the whole batch with it."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
