@@ -15,12 +15,14 @@ NO_SUITE = "markscheme"
 
 
 def gather(
-    runs: Iterable[ms.Run], refused: Iterable[Refused]
+    runs: Iterable[ms.Run], refused: Iterable[Refused], *, passes_last: bool = False
 ) -> tuple[list[Review], list[Refused]]:
     """Review the runs. A report of nothing at all is never a pass."""
     reviews, refusals = [Review(run) for run in runs], list(refused)
     if not reviews and not refusals:
         refusals = [(NO_SUITE, ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, _("No suite was run.")))]
+    if passes_last:
+        reviews.sort(key=lambda review: review.run.status == "passed")
     return reviews, refusals
 
 

@@ -37,8 +37,7 @@ def write_markdown(
     `refused` pairs the name of each suite that couldn't run with its error. `notes` has lines to
     show by a run's ID, such as a comparison. Raises `INVALID_ARGUMENT` if it can't be written.
     """
-    reviews, refusals = gather(runs, refused)
-    reviews.sort(key=lambda review: review.run.status == "passed")
+    reviews, refusals = gather(runs, refused, passes_last=True)
     page = _Page()
     passed = not refusals and all(review.run.status == "passed" for review in reviews)
     page.fill([f"## {_mark(passed)} markscheme: {verdict(reviews, refusals)}"])

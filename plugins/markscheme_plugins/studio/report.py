@@ -35,12 +35,9 @@ def write_html(
 ) -> None:
     """Write every result with its transcript, in the current language, one result at a time.
 
-    `refused` pairs the name of each suite that couldn't run with its error. `notes` has lines to
-    show by a run's ID, such as a comparison. Raises `INVALID_ARGUMENT` if it can't be written.
+    The arguments and errors are those of `recorders.markdown.write_markdown`.
     """
-    reviews, refusals = gather(runs, refused)
-    reviews.sort(key=lambda review: review.run.status == "passed")
-    write_report(path, _page(reviews, refusals, notes or {}))
+    write_report(path, _page(*gather(runs, refused, passes_last=True), notes or {}))
 
 
 def _page(
