@@ -103,9 +103,12 @@ def one_run(
     results: FromQuery[bool] = True,
     form: FromQuery[Form] = "json",
 ) -> Response[Json]:
-    """Return a run as `eval --json` does. A live one has its totals so far."""
+    """Return a run as `eval --json` does. A live one has its totals so far, and `stoppable`."""
     run = find_run(kernel, live, id)
-    body: Any = encode(run.as_json() if results and form == "json" else _summary(run, form))
+    found = run.as_json() if results and form == "json" else _summary(run, form)
+    if form == "json" and is_live(run):
+        found["stoppable"] = live.get(run.id) is not None
+    body: Any = encode(found)
     return Response(body, media_type=MediaType.JSON)
 
 

@@ -106,6 +106,7 @@ def test_each_scorer_has_the_schema_of_its_options(api):
     scorers = {row["name"]: row for row in api.get("/scorers").json()}
     for scorer in scorers.values():
         jsonschema.Draft7Validator.check_schema(scorer["options"])
+        assert all("title" in option for option in scorer["options"]["properties"].values())
     assert scorers["exact"]["options"]["properties"]["ignore_case"]["type"] == "boolean"
     assert [name for name in scorers if scorers[name]["read_only"]] == ["command"]
     assert scorers["judge"]["near"] and not scorers["exact"]["near"]

@@ -107,6 +107,7 @@ def test_a_run_of_the_command_line_is_followed_until_it_is_killed(project, servi
             early = take(events, 2)
             held.unlink()
             early += take(events, 1)
+            assert client.get(f"/runs/{run}").json()["stoppable"] is False
             refusal = client.post(f"/runs/{run}/cancel")
             assert (refusal.status_code, refusal.json()["code"]) == (409, "CONFLICT")
         finally:

@@ -15,12 +15,12 @@ def list_scorers(kernel: ms.Kernel) -> list[dict[str, Any]]:
 
     `near` ones can be a table's near scorer.
     """
-    near = near_scorers(kernel)
+    near, titles = near_scorers(kernel), _option_titles()
     return [
         {
             "name": name,
             "description": _((inspect.getdoc(kind) or "").partition("\n")[0]),
-            "options": options_schema(kind),
+            "options": _titled(options_schema(kind), titles if _is_built_in(kind) else {}),
             "default_threshold": _of_class(kind, "default_threshold", 1.0),
             "needs_expected": _of_class(kind, "needs_expected", False),
             "near": name in near,
@@ -30,6 +30,55 @@ def list_scorers(kernel: ms.Kernel) -> list[dict[str, Any]]:
         for name, kind in sorted(kernel.offers("scorers").items())
         if not getattr(kind, "internal", False)
     ]
+
+
+def _is_built_in(kind: Any) -> bool:
+    return str(kind.__module__).startswith("markscheme_plugins.")
+
+
+def _titled(schema: dict[str, Any], titles: dict[str, str]) -> dict[str, Any]:
+    properties = {
+        name: {"title": titles[name], **option} if name in titles else option
+        for name, option in schema.get("properties", {}).items()
+    }
+    return {**schema, "properties": properties}
+
+
+def _option_titles() -> dict[str, str]:
+    """What a form calls the built-in scorers' options. A plugin's may mean something else."""
+    return {
+        "arguments": _("Arguments"),
+        "by": _("Judged by"),
+        "contains": _("Contains"),
+        "count": _("Number of calls"),
+        "equals": _("Equals"),
+        "exact": _("No other calls"),
+        "exists": _("Exists"),
+        "expect": _("Expected outcome"),
+        "ignore_case": _("Ignore case"),
+        "k": _("Sources to count"),
+        "limit": _("Limit"),
+        "matches": _("Matches"),
+        "max": _("Most calls"),
+        "max_tokens": _("Most tokens"),
+        "metric": _("Metric"),
+        "min": _("Fewest calls"),
+        "model": _("Model"),
+        "name": _("Name"),
+        "path": _("Path"),
+        "pattern": _("Pattern"),
+        "pick": _("Which number"),
+        "rubric": _("Rubric"),
+        "run": _("Command"),
+        "schema": _("Schema"),
+        "sources": _("Sources"),
+        "temperature": _("Temperature"),
+        "tolerance": _("Tolerance"),
+        "tools": _("Tools"),
+        "transcript": _("Show the transcript"),
+        "value": _("Value"),
+        "within": _("Within"),
+    }
 
 
 def _of_class(kind: Any, name: str, default: float) -> float | None:
