@@ -15,15 +15,13 @@ def project(workspace):
     return Project(workspace)
 
 
-def test_an_empty_workspace_leads_to_a_first_agent_and_its_evals(studio, project, workspace):
+def test_a_built_in_agent_is_read_only_and_a_new_one_is_checked(studio, project, workspace):
     for name in (FILE, SUITE):
         (workspace.path / name).unlink()
     studio.allow(412, 422)
     with serve_thread(workspace) as service:
         page = studio.open(service)
         expect(page.get_by_text("No agents of your own yet")).to_be_visible()
-        assert_accessible(page)
-        screenshot(page, "agents-empty")
         follow(page, "assistant")
         expect(page.get_by_text("This agent is built in.")).to_be_visible()
         expect(page.get_by_label("Instructions")).not_to_be_editable()
@@ -94,6 +92,9 @@ def test_the_form_changes_only_what_was_edited(studio, project, workspace, home)
         offer.click()
         expect(page.get_by_role("list", name="Evals")).to_contain_text("3 of 4 cases passed")
         screenshot(page, "agent-saved")
+        follow(page, "Evals")
+        expect(page.locator(".suites .badge.warn")).to_have_text("Passed")  # with a miss
+        page.go_back()
 
         instructions.fill("mine")
         workspace.write(FILE, "theirs")

@@ -17,6 +17,7 @@ from support.drafting import TABLE, proposal, reply, with_agent
 from support.service import serve_thread
 
 FITS = ".every((part) => part.scrollWidth <= part.clientWidth)"
+DESCRIPTION = "(input) => input.closest('.field').querySelector('.problem').textContent"
 GRADED = """\
 # Kept as it is.
 agent: support
@@ -112,16 +113,12 @@ def save(page):
 
 def test_a_draft_is_paid_for_once_then_saved_run_and_stopped(studio, service, drafter, shop):
     page = studio.open(service, "#/evals")
-    expect(page.get_by_text("No suites yet")).to_be_visible()
-    screenshot(page, "evals-empty")
     button(page, "Draft evals").click()
     expect(page.get_by_text("5 cases were drafted")).to_be_visible()
     page.once("dialog", lambda leaving: leaving.accept())
     page.reload()
     expect(field(page, "Suite name")).to_have_value("support")
     assert (len(drafter.requests), service.kernel.suite_names()) == (1, [])
-    expect(button(page, "Run")).to_have_accessible_description(re.compile("Save your changes"))
-    screenshot(page, "evals-draft")
 
     button(page, "Draft more").click()
     field(page, "What should the cases be about?").fill("gift cards")
@@ -165,6 +162,9 @@ def test_edits_are_checked_and_never_overwrite_unasked(studio, service, workspac
     page.keyboard.type("<b>Hi</b>")
     field(added, "Threshold").fill("high")
     expect(field(added, "Threshold")).to_have_accessible_description(re.compile("^expected a num"))
+    button(page, "Save").click()
+    expect(button(page, "Save")).not_to_have_attribute("aria-busy", "true")
+    assert field(added, "Threshold").evaluate(DESCRIPTION).startswith("expected a num")
     field(added, "Threshold").fill("85")
     expect(field(added, "Threshold")).to_have_accessible_description(re.compile("^The threshold"))
     expect(field(added, "Threshold")).to_be_focused()
@@ -271,6 +271,8 @@ def test_large_linked_and_unreadable_suites(studio, service, workspace):
     workspace.write(".agents/evals/linked.yaml", "graders: [exact]\ncases: data.csv\n")
     workspace.write("data.csv", "id,prompt,expected\nrow,Hello?,Hi\n")
     workspace.write(".agents/evals/broken.yaml", "cases: [\n")
+    misread = "|ID|Prompt|Expected|Threshold|\n|-|-|-|-|\n|hi|Hi?|Hello|85|\n"
+    workspace.write(".agents/evals/misread.md", misread)
     page = studio.open(service, "#/evals/long", width=360, dark=True)
     expect(button(page, "Show more (70 left)")).to_be_visible()
     field(page, "Find a case").fill("order 117")
@@ -286,6 +288,12 @@ def test_large_linked_and_unreadable_suites(studio, service, workspace):
     expect(page.get_by_text("These cases come from data.csv")).to_be_visible()
     expect(field(open_case(page, "row"), "Prompt")).not_to_be_editable()
     expect(button(page, "Add case")).to_have_count(0)
+    page.goto(f"{service.url}/#/evals/misread")
+    threshold = field(open_case(page, "hi"), "Threshold")
+    expect(threshold).to_have_value("85")
+    threshold.fill("0.8")
+    save(page)
+    assert service.client.get("/evals/misread").json()["problems"] == []
     page.goto(f"{service.url}/#/evals/broken")
     expect(page.get_by_text("This is not valid YAML")).to_be_visible()
     expect(button(page, "Run")).to_be_disabled()

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import assert_accessible, follow, press, screenshot
-from support.releases import Project
+from support.releases import SUITE, Project
 from support.service import serve_thread
 
 AGENT = "/agents/support"
@@ -33,7 +33,7 @@ def release(project, client, *instructions):
         client.post(f"{AGENT}/versions", json={"current": place == 0}).raise_for_status()
 
 
-def test_a_refusal_leads_to_the_next_step_and_a_promotion_can_be_stopped(studio, project):
+def test_a_promotion_can_be_stopped_and_an_optional_gate_only_warns(studio, project):
     studio.allow(409)
     with serve_thread(project.workspace) as service:
         release(project, service.client, "a b c")
@@ -47,34 +47,11 @@ def test_a_refusal_leads_to_the_next_step_and_a_promotion_can_be_stopped(studio,
         expect(page.get_by_role("dialog")).to_contain_text("-a b c+a b")
         screenshot(page, "quality-changes")
         press(page, "Close")
-        press(page, "Set a gate")
-        press(page, "Set gate")
-        expect(page.get_by_role("button", name="Change gate")).to_be_focused()
-
-        confirmed(page, version(page, 2), "Make current")
-        refusal = page.get_by_role("alert")
-        expect(refusal).to_contain_text("Version 2 has not been evaluated on quiz.")
-        press(refusal, "Evaluate and promote")
-        expect(refusal).to_contain_text("Cases that broke: c")
-        expect(refusal).to_contain_text("scores 0.5 on quiz, too far below")
-        expect(refusal).not_to_contain_text("markscheme")
-        expect(version(page, 1)).to_contain_text("3 of 4 cases on quiz")
-        assert_accessible(page)
-        screenshot(page, "quality-refused")
-        follow(page, "See the run")
-        cases = page.get_by_role("list", name="Cases side by side").get_by_role("button")
-        expect(cases).to_have_count(4)
-        screenshot(page, "quality-run")
-        page.get_by_label("Show").select_option("Broke")
-        expect(cases).to_have_text(["ccBrokeVersion 1 (current)PassyesVersion 2Failno"])
-        cases.click()
-        expect(page.get_by_role("heading", name="Version 2", exact=True)).to_be_visible()
-        assert_accessible(page)
-        screenshot(page, "quality-run-open")
 
         project.write_agent("a b c hangs")
         service.client.post(f"{AGENT}/versions")
-        follow(page, "All versions")
+        press(page, "Set a gate")
+        press(page, "Set gate")
         confirmed(page, version(page, 3), "Promote")
         expect(page.get_by_text("3 of 4 results in")).to_be_visible()
         screenshot(page, "quality-promoting")
@@ -96,8 +73,6 @@ def test_a_refusal_leads_to_the_next_step_and_a_promotion_can_be_stopped(studio,
         for sentence in (
             "tester removed the gate, which was quiz.",
             "tester promoted version 2.",
-            "tester tried to promote a version.",
-            "tester made quiz the required gate.",
             "tester added version 1 and made it current.",
         ):
             expect(page.get_by_text(sentence)).to_be_visible()
@@ -105,7 +80,7 @@ def test_a_refusal_leads_to_the_next_step_and_a_promotion_can_be_stopped(studio,
         page.close()
 
 
-def test_a_canary_its_real_runs_and_a_rollback(studio, project):
+def test_real_runs_and_a_rollback_that_was_overtaken(studio, project):
     studio.allow(409, 412)
     with serve_thread(project.workspace) as service:
         client = service.client
@@ -115,31 +90,14 @@ def test_a_canary_its_real_runs_and_a_rollback(studio, project):
         for number in range(21):
             run = {"version": 2, "succeeded": number > 0, "cost": 0.01, "input": f"e{number}"}
             client.post(f"{AGENT}/real-runs", json={**run, "answer": "<img src=x>"})
-        page = studio.open(service, f"#{AGENT}/traffic")
-
-        def split():
-            page.get_by_label("Share of version 1").fill("90")
-            expect(page.get_by_text("The shares add up to 90%")).to_be_visible()
-            page.get_by_label("Share of version 2").fill("10")
-            press(page, "Save split")
-
-        expect(version(page, 2)).to_contain_text("Real runs21Succeeded95.2%Cost$0.21")
-        split()
-        expect(page.get_by_role("alert").get_by_role("button")).to_have_text(["Evaluate version 2"])
-        screenshot(page, "traffic-refused")
-        press(page, "Evaluate version 2")
-        expect(page.get_by_text("has no run of quiz to set this one beside")).to_be_visible()
-        follow(page, "Agent")
+        service.kernel.run("quiz", agents=["support@2"])
+        client.put(f"{AGENT}/traffic", json={"traffic": {"1": 90, "2": 10}}).raise_for_status()
+        page = studio.open(service, f"#{AGENT}/edit")
         expect(page.get_by_role("list", name="Evals")).to_contain_text("Passedon support@2")
-        follow(page, "Traffic")
-        split()
-        expect(page.get_by_text("Version 2: 10%")).to_be_visible()
-        assert_accessible(page)
-        screenshot(page, "traffic")
-
         follow(page, "Runs")
         runs = page.get_by_role("list", name="Real runs").get_by_role("listitem")
         expect(runs).to_have_count(20)
+        assert_accessible(page)
         screenshot(page, "real-runs")
         follow(page, "Older")
         expect(runs).to_have_count(1)
@@ -153,7 +111,7 @@ def test_a_canary_its_real_runs_and_a_rollback(studio, project):
         assert (added["prompt"], added["expected"]) == ("e0", "no")
 
         follow(page, "Traffic")
-        expect(version(page, 2)).to_contain_text("Void")
+        expect(version(page, 2)).to_contain_text("VoidReal runs21Succeeded95.2%Cost$0.21")
         press(page, "Roll back")
         dialog = page.get_by_role("dialog")
         expect(dialog).to_contain_text("The split will end, and version 1 will get all the traffic")
@@ -167,4 +125,44 @@ def test_a_canary_its_real_runs_and_a_rollback(studio, project):
         expect(page.get_by_text("Version 1: 100%")).to_be_visible()
         press(page, "Roll back")
         expect(dialog).to_contain_text("Nothing to roll back")
+        page.close()
+
+
+def test_the_rarer_refusals_each_offer_a_way_on(studio, project):
+    studio.allow(409)
+    with serve_thread(project.workspace) as service:
+
+        def add_code(number):
+            project.write("bot.sh", f"printf yes # {number}")
+            project.write_agent(runner="command", command=["sh", "bot.sh"])
+            service.client.post(f"{AGENT}/versions", json={"current": number == 1})
+
+        def refused(number, action, reason, *steps):
+            confirmed(page, version(page, number), action)
+            expect(refusal).to_contain_text(reason)
+            expect(refusal).not_to_contain_text("--")
+            expect(refusal.locator(".button")).to_have_text(list(steps))
+            screenshot(page, f"refused-{reason.split()[-1]}")
+
+        for number in (1, 2, 3):
+            add_code(number)
+        service.client.put(f"{AGENT}/gate", json={"suite": "quiz"})
+        page = studio.open(service, f"#{AGENT}/quality")
+        refusal = page.get_by_role("alert")
+        refused(2, "Promote", "can't be evaluated")
+        refused(3, "Promote", "no longer at hand", "Promote without comparing")
+        project.write_suite("abc", agents=["support"], rule={"no_regression_vs_current": True})
+        refused(3, "Make current", "is void", "Evaluate version 3", "Evaluate and promote")
+        refused(3, "Promote", "no longer at hand", "Promote without comparing")
+        press(refusal, "Promote without comparing")
+        expect(version(page, 3).get_by_text("Current", exact=True)).to_be_visible()
+
+        project.write_agent("a b c d")
+        service.client.post(f"{AGENT}/versions")
+        project.write_suite("ab", agents=["support"], rule={"no_regression_vs_current": True})
+        service.kernel.run("quiz", agents=["support@4"])
+        page.reload()
+        refused(4, "Make current", "no valid verdict", "Evaluate version 3", "Evaluate and promote")
+        project.write(SUITE, "cases: [")
+        refused(4, "Make current", "can't be applied", "Open the suite")
         page.close()

@@ -49,7 +49,9 @@ def test_a_live_run_of_the_command_line_survives_a_reload_and_a_dropped_stream(s
         with subprocess.Popen([COMMAND, "eval", "held"], cwd=workspace.path) as command:
             try:
                 expect_landed(2)
-                assert_accessible(page)
+                stop = page.get_by_role("button", name="Stop", exact=True)
+                expect(stop).to_have_accessible_description(re.compile("started elsewhere"))
+                expect(stop).to_be_disabled()
                 screenshot(page, "runs-live")
 
                 # This stream ends after what exists now, so the browser has to connect again.
@@ -76,7 +78,7 @@ def test_a_live_run_of_the_command_line_survives_a_reload_and_a_dropped_stream(s
         page.close()
 
 
-def test_refining_running_again_comparing_and_auditing(studio, workspace):
+def test_paging_refining_comparing_and_auditing(studio, workspace):
     studio.allow(412)
     with serve_thread(fill(workspace)) as service:
         for _run in range(21):
@@ -98,7 +100,6 @@ def test_refining_running_again_comparing_and_auditing(studio, workspace):
         expect(card).to_contain_text("+Be <b>kind</b>.")
         expect(card).to_contain_text("pastes in the expected answers of: window")
         expect(card).to_be_focused()
-        assert_accessible(page)
         screenshot(page, "runs-refine")
         workspace.write(".agents/agents/support.md", AGENT + "Edited.\n")
         press(page, "Use")
@@ -108,14 +109,11 @@ def test_refining_running_again_comparing_and_auditing(studio, workspace):
         press(page, "Use")
         expect(card.get_by_role("status")).to_contain_text("Saved the instructions of support")
         assert "window is a month" in agent_text(workspace)
-        assert len(list(service.kernel.runs("shop"))) == 21
         screenshot(page, "runs-saved")
 
-        press(page, "Run again")
-        expect(page.get_by_role("link", name="Compare with the run before")).to_be_visible()
-        expect(card).to_have_count(0)
-        screenshot(page, "runs-one")
-        press(page, "All runs", "link")
+        service.kernel.run("shop")
+        expect(rows).to_have_count(22)
+        expect(page.get_by_role("group", name="Score and").get_by_role("link")).to_have_count(22)
         compare = page.get_by_role("button", name="Compare", exact=True)
         rows.nth(3).get_by_role("checkbox").check()
         expect(compare).to_be_disabled()

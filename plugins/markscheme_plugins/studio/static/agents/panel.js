@@ -31,7 +31,8 @@ export async function open({ name, query, panel, signal }) {
   const editTab = h("div.stack.loose", !isNew && suites, formHost);
   const saveButton = button(_("Save"), save, { kind: "primary" });
   const cancelButton = button(_("Cancel"), cancel);
-  const unsaved = h("span.hint", _("Unsaved changes"));
+  const reminder = h("span.hint", _("Unsaved changes"));
+  const unsaved = { split: null };
   let [agent, form, tabLife] = [];
 
   function load(fresh) {
@@ -53,7 +54,7 @@ export async function open({ name, query, panel, signal }) {
     saveButton.disabled = cancelButton.disabled = !dirty && !isNew;
     panel.actions.hidden = Boolean(agent.editable.read_only) || (editTab.hidden && !dirty);
     if (hadFocus && saveButton.disabled) panel.title.focus();
-    unsaved.hidden = !dirty;
+    reminder.hidden = !dirty;
   }
 
   async function cancel() {
@@ -102,14 +103,14 @@ export async function open({ name, query, panel, signal }) {
     if (!isNew) fill(panel.tabs, tabs(_("Parts of the agent"), all, tab.key));
     editTab.hidden = Boolean(tab.view);
     other.hidden = !tab.view;
-    fill(other, tab.view?.({ agent, rest, query: tabQuery, hasEdits, signal: shown }));
+    fill(other, tab.view?.({ agent, rest, query: tabQuery, hasEdits, unsaved, signal: shown }));
     if (inBody || inTabs) panel.tabs.querySelector("[aria-current]")?.focus();
     panel.body.scrollTop = 0;
     showActions();
   }
 
-  const guard = () => askBeforeLeaving(() => form.isDirty(), signal);
-  fill(panel.actions, unsaved, cancelButton, saveButton);
+  const guard = () => askBeforeLeaving(() => form.isDirty() || unsaved.split, signal);
+  fill(panel.actions, reminder, cancelButton, saveButton);
   fill(panel.body, editTab, other);
   load(isNew ? newAgent(first) : first);
   guard();

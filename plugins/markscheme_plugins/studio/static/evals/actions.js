@@ -4,7 +4,8 @@ import { path, send } from "../lib/api.js";
 import { fill, h, newId } from "../lib/dom.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { go, replace } from "../lib/router.js";
-import { isLive, onRunChange, followRun, startRun, stopRun } from "../runs/watch.js";
+import { canStop, followRun, isLive, onRunChange } from "../runs/watch.js";
+import { startRun, stopRun, whyNotStop } from "../runs/watch.js";
 import { button } from "../ui/controls.js";
 import { confirm } from "../ui/dialog.js";
 import { notify } from "../ui/notices.js";
@@ -29,14 +30,16 @@ export function showActions(panel, current, { onSave, onCancel, onRunEnd }, sign
   fill(panel.note, reason);
 
   async function runOrStop() {
-    if (live.size) return Promise.all([...live].map(stopRun));
+    if (live.size) return Promise.all([...live].filter(canStop).map(stopRun));
     const { id } = await startRun(name);
     if (!signal.aborted) go(["evals", name, "runs", id]);
   }
 
   function note(seen) {
     if (seen.suite !== name) return;
-    if (isLive(seen) && !live.has(seen.id)) followRun(seen.id, { signal }).then(note);
+    if (isLive(seen) && !live.has(seen.id)) {
+      followRun(seen.id, { signal, onUpdate: update }).then(note);
+    }
     if (isLive(seen)) live.add(seen.id);
     else if (live.delete(seen.id)) onRunEnd();
     update();
@@ -45,13 +48,14 @@ export function showActions(panel, current, { onSave, onCancel, onRunEnd }, sign
   function update() {
     const { edits, checker } = current();
     const { isDirty, isNew } = edits;
-    const why = live.size ? "" : whyNotRun(edits, checker.problems.length);
+    const going = [...live].find(canStop) ?? [...live][0];
+    const why = going ? whyNotStop(going) : whyNotRun(edits, checker.problems.length);
     const label = live.size ? _("Stop") : _("Run");
     const focused = panel.actions.contains(document.activeElement) && document.activeElement;
     remove.disabled = Boolean(edits.saved.editable.read_only) || live.size > 0;
     cancel.disabled = !isDirty && !isNew;
     save.disabled = isNew ? edits.total === 0 : !isDirty;
-    run.disabled = Boolean(why);
+    run.disabled = going ? !canStop(going) : Boolean(why);
     save.classList.toggle("primary", !save.disabled);
     run.classList.toggle("primary", !run.disabled && !live.size);
     if (run.textContent !== label || !run.firstElementChild) {

@@ -27,7 +27,13 @@ export class Checker extends EventTarget {
   }
 
   /** Show why a save was refused. Returns false for an error that is not about the document. */
-  explain(error) {
+  async explainRefusal(error) {
+    // Saving refuses a mistyped value in the framework's words, and checking in plain ones.
+    const found = error.status === 422 && (await this.#ask().catch(() => null));
+    return this.#explain(found?.problems?.length ? found : error);
+  }
+
+  #explain(error) {
     const problems = this.#problemsIn(error);
     if (problems) this.#show({ problems, warnings: [] }, this.edits.rows);
     return Boolean(problems);
@@ -64,7 +70,7 @@ export class Checker extends EventTarget {
       const found = await this.#ask();
       if (isWanted()) this.#show(found, rows);
     } catch (error) {
-      if (isWanted()) this.explain(error); // any other error will be met, and told, on saving
+      if (isWanted()) this.#explain(error); // any other error will be met, and told, on saving
     }
   }
 

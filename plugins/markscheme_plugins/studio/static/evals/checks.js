@@ -6,7 +6,7 @@ import { _ } from "../lib/i18n.js";
 import { button, checkbox, select } from "../ui/controls.js";
 import { NEAR } from "./edits.js";
 import { fieldFor, numberInput, problemSlot } from "./fields.js";
-import { optionFields } from "./options.js";
+import { optionFields, optionLabel } from "./options.js";
 
 export function newCheck(scorer) {
   return { scorer, threshold: null, weight: 1, negate: false, options: {} };
@@ -110,7 +110,7 @@ function checkForm(suite, item, { tell, onRemove, isLocked }) {
     );
     fill(
       details,
-      scorer?.description && h("p.hint", withCode(scorer.description)),
+      scorer?.description && h("p.hint", describe(scorer)),
       runsCode && h("p.hint", _("This check runs code, so it can only be changed in the file.")),
       h(
         "div.columns.options",
@@ -153,6 +153,9 @@ function kinds({ edits, scorers }, present) {
   return [...new Set([...first, ...usable, present])].map((name) => [name, kindName(name)]);
 }
 
-function withCode(text) {
-  return text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+/** A description names an option by its key, which the form doesn't show. */
+function describe(scorer) {
+  const quoted = (part) =>
+    scorer.options.properties?.[part] ? h("em", optionLabel(scorer, part)) : h("code", part);
+  return scorer.description.split("`").map((part, at) => (at % 2 ? quoted(part) : part));
 }

@@ -42,7 +42,7 @@ export class SuiteEdits extends EventTarget {
     this.isNew = saved.file == null;
     this.isPartial = Boolean(saved.page);
     this.head = new Edited(saved, this.#tell("edit"));
-    this.savedRows = saved.cases.map((one) => this.#row(one, saved.near));
+    this.savedRows = this.#read(saved.cases, 0);
     this.rows = [...this.savedRows];
   }
 
@@ -60,7 +60,7 @@ export class SuiteEdits extends EventTarget {
   }
 
   addRest(cases) {
-    const rest = cases.map((one) => this.#row(one, this.saved.near));
+    const rest = this.#read(cases, this.savedRows.length);
     [this.savedRows, this.rows] = [this.savedRows.concat(rest), this.rows.concat(rest)];
     this.isPartial = false;
     this.#tell("rows")();
@@ -108,6 +108,17 @@ export class SuiteEdits extends EventTarget {
   get #casesChanged() {
     const differs = (row, at) => row !== this.savedRows[at] || row.isChanged;
     return this.rows.length !== this.savedRows.length || this.rows.some(differs);
+  }
+
+  /** A threshold that couldn't be read is shown as it is written, and not as the usual one. */
+  #read(cases, offset) {
+    const isMisread = ({ field, value }) => field === "threshold" && value != null;
+    const written = new Map(this.saved.problems.filter(isMisread).map((p) => [p.index, p.value]));
+    return cases.map((one, at) => {
+      const threshold = one.checks.length === 1 && written.get(offset + at);
+      const checks = threshold ? [{ ...one.checks[0], threshold }] : one.checks;
+      return this.#row({ ...one, checks }, this.saved.near);
+    });
   }
 
   #row(one, near) {

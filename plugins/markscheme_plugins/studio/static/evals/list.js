@@ -6,8 +6,11 @@ import { money, number, score } from "../lib/format.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { go, link, NEW } from "../lib/router.js";
 import { trend } from "../results/chart.js";
-import { followRun, isLive, onRunChange, startRun, stopRun } from "../runs/watch.js";
-import { badge, empty, loading, status, titleBar, when } from "../ui/blocks.js";
+import { isWhole, landedIn } from "../results/verdict.js";
+import { runBadge } from "../runs/frame.js";
+import { canStop, followRun, isLive, onRunChange } from "../runs/watch.js";
+import { startRun, stopRun, whyNotStop } from "../runs/watch.js";
+import { badge, empty, loading, titleBar, when } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { redraw } from "../ui/focus.js";
 import { inTurn } from "./signals.js";
@@ -43,9 +46,12 @@ function suiteRow(suite, signal) {
   const about = [ngettext("{n} case", "{n} cases", suite.cases), suite.description];
   const problems = ngettext("{n} problem", "{n} problems", suite.problems);
   const outcome = h("div.suite-outcome", outcomeOf(run));
-  if (isLive(run)) {
-    followRun(run.id, { signal, onUpdate: (now) => fill(outcome, outcomeOf(now)) });
-  }
+  const action = runButton(suite);
+  const onUpdate = (now) => {
+    fill(outcome, outcomeOf(now));
+    Object.assign(action, { disabled: !canStop(run.id), title: whyNotStop(run.id) });
+  };
+  if (isLive(run)) followRun(run.id, { signal, onUpdate });
   return h(
     "li.row",
     h(
@@ -59,7 +65,7 @@ function suiteRow(suite, signal) {
     ),
     h("div.suite-trend", suite.trend.length > 1 && trend(suite.trend)),
     outcome,
-    runButton(suite),
+    action,
   );
 }
 
@@ -67,7 +73,7 @@ function outcomeOf(run) {
   if (!run) return h("span.muted", _("Never run"));
   if (isLive(run)) return progressOf(run);
   return [
-    h("div.cluster", status(run.status), run.score != null && h("span.figure", score(run.score))),
+    h("div.cluster", runBadge(run), isWhole(run) && h("span.figure", score(run.score))),
     h("p.hint", when(run.started), " · ", money(run.cost)),
   ];
 }
@@ -75,8 +81,8 @@ function outcomeOf(run) {
 function runButton({ name, problems, last_run: run }) {
   const key = { "data-key": `run ${name}` };
   if (isLive(run)) {
-    const label = { "aria-label": _("Stop {name}", { name }) };
-    return button(_("Stop"), () => stopRun(run.id), { icon: "stop", ...label, ...key });
+    const state = { "aria-label": _("Stop {name}", { name }), disabled: !canStop(run.id) };
+    return button(_("Stop"), () => stopRun(run.id), { icon: "stop", ...state, ...key });
   }
   return button(_("Run"), () => startRun(name), {
     icon: "play",
@@ -109,8 +115,8 @@ function uncoveredAgents(names) {
 }
 
 /** How far a live run has come, and its cost so far. */
-function progressOf({ counts, total, cost }) {
-  const done = Object.values(counts).reduce((sum, count) => sum + count, 0);
+function progressOf(run) {
+  const [done, { total, cost }] = [landedIn(run), run];
   const text = _("{done} of {total}", { done: number(done), total: number(total) });
   return [
     h("progress", { max: total || 1, value: done, "aria-label": _("Running") }),

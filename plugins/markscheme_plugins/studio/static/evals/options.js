@@ -18,7 +18,7 @@ export function optionFields(scorer, options, onChange, isLocked) {
     };
     const isFixed = scorer.read_only_options.includes(name);
     const attributes = { disabled: isLocked || isFixed, required: required.includes(name) };
-    const label = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+    const label = optionLabel(scorer, name);
     const value = options[name];
     if (kindOf(schema) === "boolean" && schema.default != null) {
       return checkbox(label, value ?? schema.default, change, attributes);
@@ -29,6 +29,11 @@ export function optionFields(scorer, options, onChange, isLocked) {
     const notes = [schema.description, isFixed ? _("This can only be changed in the file.") : hint];
     return fieldFor(claims, label, control, notes.filter(Boolean).join(" "));
   });
+}
+
+export function optionLabel(scorer, name) {
+  const title = scorer.options.properties?.[name]?.title;
+  return title ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 }
 
 function controlFor(schema, value, change, attributes) {

@@ -108,7 +108,8 @@ export async function open({ name, query: opening, panel, signal }) {
       saved = await saveDocument(path`/evals/${body.name}`, body, options);
     } catch (error) {
       // A conflict, such as a live run, is no fault of the document, so it gets a notice.
-      if (signal.aborted || error.code === "CONFLICT" || !checker.explain(error)) throw error;
+      if (signal.aborted || error.code === "CONFLICT") throw error;
+      if (!(await checker.explainRefusal(error))) throw error;
     } finally {
       panel.body.inert = false;
     }

@@ -27,6 +27,11 @@ export function money(usd) {
   return number(usd, { style: "currency", currency: "USD", ...digits });
 }
 
+/** As `money`, under a label that already says "Cost". */
+export function amount(usd) {
+  return usd == null ? _("Unknown") : money(usd);
+}
+
 export function duration(seconds) {
   if (seconds == null) return NOTHING;
   const [unit, value] = seconds < 120 ? ["second", seconds] : ["minute", seconds / 60];

@@ -7,7 +7,7 @@ import { link } from "../lib/router.js";
 import { comparisonSummary } from "../results/comparison.js";
 import { awaited, rescueFocus, runBadge } from "../runs/frame.js";
 import { followedRun } from "../runs/run.js";
-import { isLive, stopRun } from "../runs/watch.js";
+import { stopRun } from "../runs/watch.js";
 import { callout } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { icon } from "../ui/icons.js";
@@ -22,7 +22,7 @@ export function versionRunPage({ agent, version, id, signal }) {
     const [beside, title] = [h("div.stack"), h("h3", { hidden: true }, _("The whole run"))];
     const name = _("Version {version} on {suite}", { version, suite: run.suite });
     fill(heading, name);
-    stop.hidden = !isLive(run);
+    stop.hidden = !run.stoppable;
     const onEnd = (ended) => {
       fill(heading, name, " ", ended.outcomes.length === 1 && runBadge(ended));
       if (document.activeElement === stop) stop.blur();

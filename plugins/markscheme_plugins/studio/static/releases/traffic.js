@@ -2,7 +2,7 @@
 
 import { get, send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { money, number, percent } from "../lib/format.js";
+import { amount, number, percent } from "../lib/format.js";
 import { _ } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
 import { awaited } from "../runs/frame.js";
@@ -16,14 +16,19 @@ import { rollBack } from "./rollback.js";
 // A few failures among thousands of runs must not round to 100%.
 const NEVER_UP = { style: "percent", maximumFractionDigits: 1, roundingMode: "floor" };
 
-export function trafficTab({ agent, signal }) {
+/** `unsaved.split` holds edited shares, so that they outlive the tab. */
+export function trafficTab({ agent, unsaved, signal }) {
   const host = h("div.stack.loose");
-  const refresh = async () => {
+  const refresh = () => {
+    unsaved.split = null;
+    return show();
+  };
+  const show = async () => {
     const state = await get(routeOf(agent, "status"), {}, signal);
     if (!state.versions.length) return fill(host, noVersions(agent));
-    redraw(host, overview(agent, state, refresh), splitForm(agent, state, refresh));
+    redraw(host, overview(agent, state, refresh), splitForm(agent, state, unsaved, refresh));
   };
-  return awaited(() => refresh().then(() => host), signal);
+  return awaited(() => show().then(() => host), signal);
 }
 
 function noVersions(agent) {
@@ -64,9 +69,9 @@ function overview(agent, state, refresh) {
   );
 }
 
-function splitForm(agent, state, refresh) {
+function splitForm(agent, state, unsaved, refresh) {
   const saved = sharesOf(state);
-  const weights = { ...saved };
+  const weights = unsaved.split ?? { ...saved };
   const [total, failure] = [h("p.grow", { role: "status" }), h("div")];
   const save = button(_("Save split"), null, { kind: "primary", type: "submit" });
   const reset = button(_("Cancel"), refresh);
@@ -79,6 +84,7 @@ function splitForm(agent, state, refresh) {
   const update = () => {
     const sum = Object.values(weights).reduce((all, weight) => all + weight, 0);
     save.disabled = reset.disabled = JSON.stringify(weights) === JSON.stringify(saved);
+    unsaved.split = save.disabled ? null : weights;
     total.classList.toggle("problem", sum !== 100 && !save.disabled);
     const values = { total: percent(sum / 100) };
     const uneven = _("The shares add up to {total}, and must add up to 100%.", values);
@@ -134,7 +140,7 @@ function row({ version, note, verdict, runs, success_rate, cost }, state, weight
     figures([
       [_("Real runs"), number(runs)],
       [_("Succeeded"), number(success_rate, NEVER_UP)],
-      [_("Cost"), money(cost)],
+      [_("Cost"), amount(cost)],
       [_("Share"), [weight, " %"]],
     ]),
   );

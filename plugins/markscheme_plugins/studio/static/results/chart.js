@@ -5,7 +5,7 @@ import { dateTime, percent, score } from "../lib/format.js";
 import { _, language, ngettext } from "../lib/i18n.js";
 import { casesOf, casesText, intervalText, isWhole, verdict } from "./verdict.js";
 
-const MOST_RUNS = 30;
+export const MOST_RUNS = 30;
 const [TOP, HEIGHT] = [12, 150];
 
 /** A sparkline of the scores in `points`, oldest first. A run that didn't finish has no point. */

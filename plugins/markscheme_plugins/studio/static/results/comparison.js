@@ -125,11 +125,11 @@ function flipped(comparison, kind) {
 
 function flipRow(flip, { agents, attempts }) {
   const about = [agents.length > 1 && flip.agent, flip.scope !== "fail" && _("Can't fail the run")];
-  const side = (label, { status: name, answer, reason, attempts_passed: passed }) => {
+  const side = (label, { status: name, answer, reason, attempts_passed: passed, held_by }) => {
     const share = _("{passed} of {attempts} attempts passed", { passed, attempts });
     return labelled(
       [label, " ", status(name), attempts > 1 && ` ${share}`],
-      answerText(answer),
+      answerText(answer, held_by),
       reason ? h("p.muted.flip-reason", snippet(reason, 400)) : null,
     );
   };

@@ -1,7 +1,7 @@
 // All that a run kept of one result.
 
 import { h } from "../lib/dom.js";
-import { duration, money, number, score } from "../lib/format.js";
+import { amount, duration, number, score } from "../lib/format.js";
 import { _ } from "../lib/i18n.js";
 import { badge, callout, figures, status } from "../ui/blocks.js";
 import { labelled, longDiff, longText, snippet } from "./text.js";
@@ -24,7 +24,7 @@ export function resultDetail(result) {
     h(
       "div.columns",
       labelled(_("Expected"), longText(result.expected, _("No expected answer is written."))),
-      labelled(_("Actual"), answerText(shown ? answerIn(shown) : result.answer)),
+      labelled(_("Actual"), answerText(shown ? answerIn(shown) : result.answer, result.held_by)),
     ),
     reason && labelled(_("Reason"), longText(reason)),
     listed(_("Checks"), result.scores, (each) => check(each, result, isConversation)),
@@ -41,7 +41,9 @@ function answerIn({ messages }) {
   return messages.length > 1 ? messages.at(-1).text : null;
 }
 
-export function answerText(answer) {
+/** `machine` is the one that kept the answer, if one did. */
+export function answerText(answer, machine) {
+  if (machine) return longText(null, _("The answer is kept on {machine}.", { machine }));
   return longText(answer, answer == null ? _("The agent gave no answer.") : undefined);
 }
 
@@ -99,7 +101,7 @@ function facts({ score: value, cost, duration: seconds, usage, agent, model, sco
   const tokens = usage.input + usage.cache_read + usage.cache_write + usage.output;
   const element = figures([
     value != null && [_("Score"), score(value)],
-    [_("Cost"), money(cost)],
+    [_("Cost"), amount(cost)],
     [_("Time"), duration(seconds)],
     tokens > 0 && [_("Tokens"), number(tokens)],
     [_("Agent"), snippet(agent)],

@@ -1,7 +1,7 @@
 // The top of a run's view: how it went, why, and its figures.
 
 import { fill, h } from "../lib/dom.js";
-import { duration, money, number, percent, score } from "../lib/format.js";
+import { amount, duration, money, number, percent, score } from "../lib/format.js";
 import { _, ngettext } from "../lib/i18n.js";
 import { callout, figures, status } from "../ui/blocks.js";
 import { icon } from "../ui/icons.js";
@@ -48,7 +48,7 @@ function soFar(run) {
   const done = { done: number(landedIn(run)), total: number(run.total) };
   return figures([
     [_("Results so far"), _("{done} of {total}", done)],
-    [_("Cost so far"), money(run.cost)],
+    [_("Cost so far"), amount(run.cost)],
   ]);
 }
 
@@ -62,7 +62,7 @@ function ended(run, digest) {
     figures([
       rate && [_("Pass rate"), rate],
       whole && run.score != null && [_("Score"), score(run.score)],
-      [_("Cost"), money(run.cost)],
+      [_("Cost"), amount(run.cost)],
       [_("Time"), duration(run.duration)],
       run.skipped > 0 && [_("Skipped"), number(run.skipped)],
     ]),

@@ -1,7 +1,7 @@
 // What an audit found, worst first.
 
 import { h } from "../lib/dom.js";
-import { duration, money, number, score } from "../lib/format.js";
+import { amount, duration, number, score } from "../lib/format.js";
 import { _, language } from "../lib/i18n.js";
 import { badge, callout, errorBox, figures, pagedRows } from "../ui/blocks.js";
 
@@ -19,7 +19,7 @@ export function findings(audit) {
     figures([
       [_("Weak cases"), number(cases.filter((one) => one.weak).length)],
       [_("Wrong answers caught"), _("{part} of {whole}", share)],
-      [_("Cost"), money(audit.cost)],
+      [_("Cost"), amount(audit.cost)],
       [_("Time"), duration(audit.duration)],
     ]),
     section(_("The pass rule"), ruleGaps(audit.pass_rule)),

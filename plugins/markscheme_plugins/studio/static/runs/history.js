@@ -2,7 +2,7 @@
 
 import { get, path } from "../lib/api.js";
 import { fill, h, newId } from "../lib/dom.js";
-import { dateTime, duration, money, score } from "../lib/format.js";
+import { amount, dateTime, duration, score } from "../lib/format.js";
 import { _ } from "../lib/i18n.js";
 import { go } from "../lib/router.js";
 import { isWhole } from "../results/verdict.js";
@@ -13,7 +13,7 @@ import { isLive } from "./watch.js";
 
 export const PAGE_SIZE = 20;
 
-/** `show(runs)` takes the newest page, with one run more if there is one. */
+/** `show(runs)` takes the newest runs: more than a page of them, if there are more. */
 export function runHistory(suiteName, action, signal) {
   const [rows, list] = [new Map(), h("ul.rows.past-runs")];
   const ticked = () => [...list.querySelectorAll(":checked")].map((box) => box.value);
@@ -75,7 +75,7 @@ function runRow(first) {
       facts,
       runBadge(run),
       fact(_("Score"), score(isWhole(run) ? run.score : null)),
-      fact(_("Cost"), run.cost == null ? _("Unknown") : money(run.cost)),
+      fact(_("Cost"), amount(run.cost)),
       fact(_("Time"), duration(isLive(run) ? null : run.duration)),
     );
   };

@@ -4,7 +4,7 @@ import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { _ } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
-import { scoreChart } from "../results/chart.js";
+import { MOST_RUNS, scoreChart } from "../results/chart.js";
 import { empty } from "../ui/blocks.js";
 import { awaited, runLink } from "./frame.js";
 import { PAGE_SIZE, runHistory } from "./history.js";
@@ -16,7 +16,8 @@ import { announce, isLive, onRunChange } from "./watch.js";
 const LOOK_AGAIN_MS = 3000;
 
 export function overview(suite, signal) {
-  const newest = () => get(path`/evals/${suite.name}/runs`, { limit: PAGE_SIZE + 1 }, signal);
+  const limit = Math.max(MOST_RUNS, PAGE_SIZE + 1);
+  const newest = () => get(path`/evals/${suite.name}/runs`, { limit }, signal);
   return awaited(async () => {
     const screen = createScreen(suite, signal);
     screen.show(await newest());

@@ -1,6 +1,7 @@
 // Starting, stopping and following runs. A run belongs to the server, so it outlives any screen.
 
 import { get, path, send, url } from "../lib/api.js";
+import { _ } from "../lib/i18n.js";
 import { isGoing } from "../results/verdict.js";
 
 const POLL_MS = 1000;
@@ -8,6 +9,7 @@ const GATHER_MS = 200;
 
 const changes = new EventTarget();
 const told = new Map();
+const stoppable = new Map();
 
 export function isLive(run) {
   return Boolean(run) && isGoing(run);
@@ -19,7 +21,19 @@ export function onRunChange(listener, signal) {
 }
 
 export async function startRun(suiteName, body = {}) {
-  return announce(await send("POST", path`/evals/${suiteName}/runs`, body));
+  const run = await send("POST", path`/evals/${suiteName}/runs`, body);
+  stoppable.set(run.id, true);
+  return announce(run);
+}
+
+/** False until this page has started the run, or `followRun` has heard that it is the server's. */
+export function canStop(id) {
+  return stoppable.get(id) === true;
+}
+
+export function whyNotStop(id) {
+  const isElsewhere = stoppable.get(id) === false;
+  return isElsewhere ? _("This run was started elsewhere, and can only be stopped there.") : "";
 }
 
 export async function stopRun(id) {
@@ -51,6 +65,7 @@ export function followRun(id, { onResult, onNotice, onUpdate, onOutage, signal }
     const heard = (run) => {
       if (going.aborted) return;
       onOutage?.(false);
+      if (isLive(run)) stoppable.set(id, run.stoppable);
       onUpdate?.(run);
       if (isLive(run)) return;
       over.abort();

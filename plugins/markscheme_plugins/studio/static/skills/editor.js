@@ -4,8 +4,9 @@ import { get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { _ } from "../lib/i18n.js";
 import { askBeforeLeaving, go, link, NEW, replace } from "../lib/router.js";
+import { runBadge } from "../runs/frame.js";
 import { offerToRun } from "../runs/offer.js";
-import { badge, callout, errorBox, problemText, status, when } from "../ui/blocks.js";
+import { badge, callout, errorBox, problemText, when } from "../ui/blocks.js";
 import { button, field, textArea, textInput } from "../ui/controls.js";
 import { saveDocument } from "../ui/saving.js";
 
@@ -107,7 +108,7 @@ function checkedBy(suites) {
     h(
       "li.row",
       h("div.grow", h("a.row-link", { href: link(["evals", name]) }, name)),
-      run ? [h("span.muted", when(run.started)), status(run.status)] : badge(_("Never run")),
+      run ? [h("span.muted", when(run.started)), runBadge(run)] : badge(_("Never run")),
     );
   const none = _("No suite names this skill, or an agent that has it.");
   return h(

@@ -2,7 +2,8 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { _ } from "../lib/i18n.js";
 import { link, NEW } from "../lib/router.js";
-import { badge, empty, loading, pagedRows, status, titleBar } from "../ui/blocks.js";
+import { runBadge } from "../runs/frame.js";
+import { badge, empty, loading, pagedRows, titleBar } from "../ui/blocks.js";
 import { icon } from "../ui/icons.js";
 
 export async function list(host, signal) {
@@ -36,6 +37,6 @@ function row({ name, description, suites, editable, problems }) {
 }
 
 function suiteMark({ name, last_run: run }) {
-  const mark = run ? status(run.status) : badge(_("Never run"));
+  const mark = run ? runBadge(run) : badge(_("Never run"));
   return h("span.cluster", h("a", { href: link(["evals", name]) }, name), mark);
 }

@@ -84,7 +84,10 @@ export function tabs(label, items, current) {
 export function diff(lines) {
   const kind = (line) => ({ "+": "added", "-": "removed", "@": "place" })[line[0]] ?? "same";
   const body = lines[0]?.startsWith("--- ") ? lines.slice(2) : lines;
-  return h("pre.diff", body.map((line) => h(`span.${kind(line)}`, line || " ")));
+  // A hunk's header says nothing to this reader, except that lines were skipped before it.
+  const shown = body.filter((line) => !/^@@ -[01]\b/.test(line));
+  const text = (line) => (kind(line) === "place" ? "⋯" : line || " ");
+  return h("pre.diff", shown.map((line) => h(`span.${kind(line)}`, text(line))));
 }
 
 /** Rows made a page at a time, so that thousands open as fast as a few. */

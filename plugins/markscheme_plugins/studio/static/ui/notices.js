@@ -6,6 +6,7 @@ import { callout, problemText } from "./blocks.js";
 import { button } from "./controls.js";
 
 const SHOWN_MS = 5000;
+let dismissLastGoodNews = () => {};
 
 export const notices = h("div.notices", { "aria-live": "polite" });
 
@@ -21,7 +22,11 @@ export function notify(text, { tone = "good", actions = [], stay } = {}) {
     button(_("Dismiss"), dismiss, { kind: "quiet", icon: "cross", iconOnly: true }),
   );
   notices.append(notice);
-  if (tone === "good" && !actions.length && !stay) setTimeout(dismiss, SHOWN_MS);
+  if (tone === "good" && !actions.length && !stay) {
+    dismissLastGoodNews(); // a pile of them would cover the controls below
+    dismissLastGoodNews = dismiss;
+    setTimeout(dismiss, SHOWN_MS);
+  }
   return dismiss;
 }
 
