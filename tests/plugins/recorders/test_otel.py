@@ -226,6 +226,23 @@ def test_attempts_done_elsewhere_get_spans_from_their_results(host):
     assert attempt.end_time - attempt.start_time == round(run.results[0].duration * 1e9)
 
 
+def test_calls_that_an_executor_reports_go_under_their_attempt(host):
+    class Reporting:
+        async def attempt(self, job, context, oversight):
+            class Relay:
+                async def after_call(self, call, context):
+                    moved = ms.from_data(ms.to_data(call), ms.ModelCall)
+                    async with oversight.model_call(moved) as report:
+                        report(moved)
+
+            return await ScriptedBackend("HI").kernel().attempt(job, policies=[Relay()])
+
+    assert host.kernel().run(suite(), executor=Reporting()).status == "passed"
+    call, attempt, _root = host.spans()
+    assert (call.name, call.parent) == ("chat model", attempt.context)
+    assert attempt.start_time < call.start_time < call.end_time < attempt.end_time
+
+
 def test_a_run_that_is_not_recorded_is_not_traced(host):
     assert host.kernel().run(suite(), record=False).status == "passed"
     assert host.spans() == []

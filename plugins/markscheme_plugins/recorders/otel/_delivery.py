@@ -71,7 +71,7 @@ class Delivery(SpanProcessor):
                 await asyncio.sleep(_POLL_SECONDS)
         finally:
             self._given_up = True
-            self._exporter.shutdown()  # ends any retries
+            self._exporter.shutdown()  # type: ignore[no-untyped-call]  # ends any retries
             if lost := self._made - self._sent:
                 message = ngettext(
                     "The trace collector did not confirm {lost} of {n} span. The run's result "
