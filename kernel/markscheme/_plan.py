@@ -120,13 +120,20 @@ def make_plan(kernel: "Kernel", suite: Suite, asked: RunOptions) -> Plan:
         parent=options.get("parent"),
         file=kernel.relative(suite.path) if suite.path else None,
     )
-    executor = next((one for one in executors if in_force(one, start)), None)
+    try:
+        executor = next((one for one in executors if in_force(one, start)), None)
+    except PLUGIN_FAULTS as error:
+        raise not_runnable(kernel, suite, error) from None
     if getattr(executor, "keep_answers_local", False):
         start = attrs.evolve(start, answers_held=True)
     earlier = None
     if resumed:
         live = any(getattr(s, "needs_attempt", False) for s in scorers_of(kernel, suite, cases))
         earlier = Earlier.of(resumed, start, fingerprints, () if live else kernel.offers("scorers"))
+        if start.answers_held and earlier.answered:
+            kernel.notify(
+                _("Answers kept on other machines can't be reused, so they are asked for anew.")
+            )
         began, carried = earlier.run.start, len(earlier.done)
         start = attrs.evolve(start, run=began.run, started=began.started, carried=carried)
     return Plan(

@@ -29,8 +29,8 @@ def code_hashes(kernel: ms.Kernel) -> tuple[dict[str, str | None], list[str]]:
     others = (
         git(root, "ls-files", "--others", "--exclude-standard", "-z") if hashes else _walk(root)
     )
-    changed = [*git(root, "ls-files", "--modified", "-z"), *filter(_is_source, others)]
-    hashes |= {name: _blob_hash(root / name) for name in changed}
+    changed = [*git(root, "ls-files", "--modified", "-z"), *filter(is_source, others)]
+    hashes |= {name: file_hash(root / name) for name in changed}
     # A team may commit the home folder, to keep its releases in CI.
     home = kernel.relative(kernel.home.resolve()) + "/"
     counted = {n: found for n, found in hashes.items() if _is_code(n) and not n.startswith(home)}
@@ -58,7 +58,7 @@ def _walk(root: Path) -> Iterator[str]:
         yield from (Path(folder, name).relative_to(root).as_posix() for name in files)
 
 
-def _blob_hash(path: Path) -> str | None:
+def file_hash(path: Path) -> str | None:
     """Return the name that git gives this content, or None if the file is gone."""
     try:
         content = os.fsencode(os.readlink(path)) if path.is_symlink() else path.read_bytes()
@@ -69,11 +69,11 @@ def _blob_hash(path: Path) -> str | None:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
-def _is_source(name: str) -> bool:
+def is_source(name: str) -> bool:
     return PurePosixPath(name).suffix in _SOURCE_SUFFIXES
 
 
 def _is_code(name: str) -> bool:
     path = PurePosixPath(name)
     only_if_source = path.stem.lower() in _PROSE or path.parts[0] == _OWN_FOLDER
-    return not name.startswith(_NOT_CODE) and (_is_source(name) or not only_if_source)
+    return not name.startswith(_NOT_CODE) and (is_source(name) or not only_if_source)

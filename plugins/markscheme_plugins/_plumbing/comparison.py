@@ -40,6 +40,7 @@ class Side:
     answer: str | None
     reason: str
     attempts_passed: int
+    held_by: str | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -217,7 +218,7 @@ class Comparison:
             "missing_agents": self.missing_agents,
             "added_agents": self.added_agents,
             "suite_changed": self.before.start.fingerprint != self.after.start.fingerprint,
-            "flips": [attrs.asdict(flip) for flip in self.flips],
+            "flips": [attrs.asdict(flip, filter=_is_shown) for flip in self.flips],
         }
 
     @property
@@ -291,10 +292,15 @@ def _flips(before: ms.Run, after: ms.Run, pairs: Sequence[Pair]) -> Iterator[Fli
             )
 
 
+def _is_shown(field: "attrs.Attribute[object]", value: object) -> bool:
+    return field.name != "held_by" or value is not None
+
+
 def _side(result: ms.Result, attempts: Attempts) -> Side:
     return Side(
         status=result.status,
         answer=result.answer and excerpt(result.answer, _MOST_CHARACTERS_HELD),
         reason="" if result.status == "pass" else gist(result),
         attempts_passed=attempts.passes,
+        held_by=result.held_by,
     )

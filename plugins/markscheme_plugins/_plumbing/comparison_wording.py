@@ -7,6 +7,7 @@ import markscheme as ms
 from markscheme.messages import _, excerpt, ngettext
 
 from .figures import money
+from .held import whereabouts
 from .inert import one_line
 from .statistics import LEVEL, breaks_needed
 from .wording import MARKS
@@ -120,7 +121,7 @@ def _side(label: str, side: "Side", attempts: int, start: int) -> Iterator[str]:
         text = _("{label} ({passed} of {attempts} passed)")
         label = text.format(label=label, passed=side.attempts_passed, attempts=attempts)
     if side.answer is None:
-        yield f"{label}: {side.reason}"
+        yield f"{label}: {' '.join(filter(None, (side.reason, whereabouts(side.held_by))))}"
         return
     answer = excerpt("…" * bool(start) + side.answer[start:], _TEXT_WIDTH)
     yield f"{label}: {answer if answer.strip() else _('(empty)')}"

@@ -10,6 +10,7 @@ import markscheme as ms
 from markscheme.messages import _, excerpt, ngettext
 
 from .figures import against, money, seconds
+from .held import whereabouts
 from .inert import one_line
 
 MARKS = {"pass": "✓", "fail": "✗", "warn": "⚠", "info": "ℹ", "error": "!"}
@@ -125,6 +126,8 @@ def details(result: ms.Result, *, with_error: bool = True) -> Iterator[str]:
             if result.answer is not None:
                 yield _labelled(_("answer"), result.answer)
         yield from _lines(result.reason)
+    if result.status != "pass" and (elsewhere := whereabouts(result.held_by)):
+        yield one_line(elsewhere)
     for refusal in result.refusals:
         action = excerpt(one_line(f"{refusal.action} {refusal.target}".strip()))
         yield _("refused: {action}").format(action=action)

@@ -7,6 +7,8 @@ from typing import Any, Unpack
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.held import require_answers, with_answers
+
 __all__ = ["failed_options", "only_failed", "rescore", "rescore_options", "suite_of"]
 
 _OF_A_SUITE = ("eval", "rescore")
@@ -36,7 +38,7 @@ def rescore_options(kernel: ms.Kernel, run: ms.Run, suite: ms.Suite) -> ms.RunOp
 
     A case with no stored answer to today's prompt is an error, so the suite never shrinks.
     """
-    places, models = {}, {}
+    run, places, models = require_answers(with_answers(kernel, run)), {}, {}
     for place, result in enumerate(run.results):
         models[result.agent] = result.model
         # What an agent left when it broke, such as a server's error page, is no answer.

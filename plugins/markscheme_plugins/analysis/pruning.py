@@ -5,6 +5,8 @@ import time
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing import held
+
 __all__ = ["prune_runs"]
 
 _DAY_SECONDS = 24 * 60 * 60
@@ -15,7 +17,7 @@ def prune_runs(
 ) -> list[ms.Run]:
     """Delete the workspace's logs that were last written that long ago, and return their runs.
 
-    A live run is never touched.
+    A live run's log is never touched. Answers that were kept on this machine go by the same age.
     """
     if not older_than_days >= 0:
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("Give a number of days, 0 or more."))
@@ -34,4 +36,5 @@ def prune_runs(
             message = _("Can't delete {path}: {reason}.")
             text = message.format(path=run.path, reason=error.strerror)
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text) from None
-    return pruned
+    logged = {run.id for run in pruned}
+    return pruned + [r for r in held.prune(kernel, cutoff, suite, dry_run) if r.id not in logged]

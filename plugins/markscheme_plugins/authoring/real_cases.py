@@ -27,10 +27,14 @@ async def real_case(
 
 def result_case(result: ms.Result, expected: str | None = None) -> tuple[str, str]:
     """Return a result's prompt and the answer to expect, which is its own only if it passed."""
-    if len(result.answers) > 1:
+    if result.held_by and (expected is None or result.inputs):
+        message = _("The answer to '{case}' is kept on {machine}, so it can't be added from here.")
+    elif len(result.answers) > 1:
         message = _("'{case}' is a conversation, and only a single prompt can be added.")
     elif expected is None and result.status != "pass":
         message = _("The answer to '{case}' didn't pass. Give the right one as `expected`.")
     else:
         return result.prompt, (result.answer or "").strip() if expected is None else expected
-    raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(case=result.case))
+    raise ms.MarkschemeError(
+        ms.INVALID_ARGUMENT, message.format(case=result.case, machine=result.held_by)
+    )

@@ -10,8 +10,9 @@ import typer
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing import held
 from ..analysis import again, selection
-from . import _options
+from . import _cluster, _options
 from ._changed import AllowEmpty, Changed, only_changed
 from ._dry_run import show_dry_run
 from ._remote import connect, find_runs
@@ -83,8 +84,15 @@ def eval_(
     markdown: _options.Markdown = None,
     html: _options.Html = None,
     remote: _options.Remote = None,
+    workers: _cluster.Workers = None,
+    scheduler: _cluster.Scheduler = None,
+    tls_ca_file: _cluster.TlsCaFile = None,
+    tls_cert: _cluster.TlsCert = None,
+    tls_key: _cluster.TlsKey = None,
+    keep_answers_local: _cluster.KeepAnswersLocal = False,
 ) -> None:
     """Run suites and score the answers."""
+    _cluster.use_cluster(context)
     kernel: ms.Kernel = context.obj
     running = Running(kernel=kernel, as_json=as_json, quiet=quiet, output=output)
 
@@ -144,7 +152,7 @@ def rescore(
     kernel: ms.Kernel = context.obj
     running = Running(kernel=kernel, as_json=as_json, quiet=quiet, output=output)
     with running.session(junit, markdown, html, [reference]):
-        runs = kernel.find_runs(reference)
+        runs = held.find_runs(kernel, reference)
         _refuse_to_overwrite(runs, running)
         overrides = {"cache_judge": cache_judge, **_budget(max_cost, max_tokens)}
         for run in runs:

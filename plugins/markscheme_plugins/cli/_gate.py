@@ -7,7 +7,7 @@ import typer
 import markscheme as ms
 from markscheme.messages import _
 
-from . import _options, _releasing
+from . import _cluster, _options, _releasing
 from ._printer import RunPrinter
 from ._releasing import print_admission, print_change, with_releases
 from ._signals import INTERRUPTED, stop_on_signal
@@ -98,8 +98,15 @@ def promote(
     quiet: _options.Quiet = False,
     remote: _options.Remote = None,
     as_json: _options.Json = False,
+    workers: _cluster.Workers = None,
+    scheduler: _cluster.Scheduler = None,
+    tls_ca_file: _cluster.TlsCaFile = None,
+    tls_cert: _cluster.TlsCert = None,
+    tls_key: _cluster.TlsKey = None,
+    keep_answers_local: _cluster.KeepAnswersLocal = False,
 ) -> None:
     """Make a version current, first running the gate's suite if it must."""
+    _cluster.use_cluster(context)
     watcher = _Watcher(quiet=quiet, silent=as_json)
     with stop_on_signal() as stop:
         try:

@@ -11,6 +11,7 @@ import typer
 import markscheme as ms
 from markscheme.messages import _, ngettext, pgettext
 
+from .._plumbing import held
 from .._plumbing.figures import money, seconds
 from ..analysis.pruning import prune_runs
 from . import _options
@@ -99,10 +100,10 @@ def report(
                 "--case can't be used with --quiet, --junit, --markdown, --html or --export."
             )
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
-        _report_case(find_runs(kernel, connect(remote), reference), case, as_json)
+        _report_case(_with_answers(kernel, remote, reference), case, as_json)
         return
     with Reports(kernel, junit, markdown, html, keep=[reference, export]) as reports:
-        reports.runs += find_runs(kernel, connect(remote), reference)
+        reports.runs += _with_answers(kernel, remote, reference)
         if export:
             from ..analysis.calibrate import export_answers
 
@@ -117,6 +118,12 @@ def report(
             if number:
                 out.line()
             RunPrinter(quiet=quiet).replay(run)
+
+
+def _with_answers(kernel: ms.Kernel, remote: str | None, reference: str) -> Sequence[ms.Run]:
+    if (service := connect(remote)) is None:
+        return held.find_runs(kernel, reference)
+    return [held.with_answers(kernel, run) for run in find_runs(kernel, service, reference)]
 
 
 def _report_case(found: Sequence[ms.Run], case: str, as_json: bool) -> None:

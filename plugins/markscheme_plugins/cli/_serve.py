@@ -10,6 +10,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from .. import service
+from . import _cluster
 from ._signals import INTERRUPTED, stop_on_signal
 from ._terminal import err, out, reserve_output
 
@@ -23,8 +24,15 @@ def serve(
     open_studio: Annotated[
         bool, typer.Option("--open", help=_("Open Studio in a browser, signed in."))
     ] = False,
+    workers: _cluster.Workers = None,
+    scheduler: _cluster.Scheduler = None,
+    tls_ca_file: _cluster.TlsCaFile = None,
+    tls_cert: _cluster.TlsCert = None,
+    tls_key: _cluster.TlsKey = None,
+    keep_answers_local: _cluster.KeepAnswersLocal = False,
 ) -> None:
     """Serve the workspace over HTTP."""
+    _cluster.use_cluster(context)
     has_studio = "studio" in context.obj.offers("routes")
     if open_studio and not has_studio:
         message = _("There is nothing to open, since the plugin 'studio' is disabled.")

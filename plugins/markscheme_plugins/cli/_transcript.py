@@ -8,6 +8,7 @@ from markscheme.messages import _
 
 from .._plumbing import wording
 from .._plumbing.figures import against, money, seconds
+from .._plumbing.held import whereabouts
 from .._plumbing.inert import one_line
 from ..analysis.transcript import transcript_of
 from ._terminal import out
@@ -35,6 +36,8 @@ def _print_result(result: ms.Result, *, repeated: bool) -> None:
         if len(turns) > 1:
             out.line(_("turn {n}").format(n=turn["turn"]), "bold")
         _print_turn(turn)
+    if elsewhere := whereabouts(result.held_by):
+        out.line(f"  {one_line(elsewhere)}")
     if result.expected:
         _print_entry(_("expected"), result.expected)
     if result.error:

@@ -57,7 +57,12 @@ class PendingVerdicts:
             return
         # What a broken request left behind is no answer, and holds no revision.
         answers = () if result.error and result.error.stage == "agent" else result.answers
-        if reason := next(filter(None, (revision_differs(version, a) for a in answers)), None):
+        reason = next(filter(None, (revision_differs(version, a) for a in answers)), None)
+        if set(result.held_revisions) - {ms.fingerprint(version.pin.revision)}:
+            reason = _("The service reports another revision than {name}.").format(
+                name=version.name
+            )
+        if reason:
             async with open_store(self._kernel) as store:
                 await self._drop(store, result.agent, reason)
 
@@ -67,14 +72,19 @@ class PendingVerdicts:
                 if reason := await code_differs(self._kernel, version):
                     await self._drop(store, name, reason)
         timed_out = end.error is not None and end.error.kind == "timeout"
-        if end.status == "stopped" or (end.error and not timed_out):
+        # With only its end unrecorded, a run can't vouch for a version, but can still fault it.
+        unrecorded = end.error is not None and end.error.kind == "recorder"
+        unrecorded &= sum(end.counts.values()) == self._start.total
+        if end.status == "stopped" or (end.error and not (timed_out or unrecorded)):
             self._say(", ".join(self._versions), _("The run didn't finish. It can be resumed."))
             return
         # Resuming a finished run tries nothing, so it must not put its pass after a newer failure.
         tried_more = self._start.carried < self._start.total
         async with store.transaction():
             for outcome in end.outcomes:
-                if outcome.agent in self._versions:
+                if unrecorded and outcome.passed and outcome.agent in self._versions:
+                    self._say(outcome.agent, _("The run didn't finish. It can be resumed."))
+                elif outcome.agent in self._versions:
                     await store.add_verdict(self._verdict(outcome, timed_out), replace=tried_more)
 
     def _verdict(self, outcome: ms.Outcome, timed_out: bool) -> Verdict:

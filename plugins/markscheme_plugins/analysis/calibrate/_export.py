@@ -9,6 +9,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.delimited import join_row
+from ..._plumbing.held import require_answers
 from ..._plumbing.records import Sheet
 from ..._plumbing.reports import write_report
 from ..._plumbing.spelt_json import as_text
@@ -22,6 +23,7 @@ def export_answers(runs: Iterable[ms.Run], path: str | os.PathLike[str]) -> int:
     """
     target, written = Path(path), 0
     check_suffix(target)
+    whole = list(map(require_answers, runs))
     _refuse_to_lose(target)
     suffix = target.suffix.lower()
 
@@ -29,7 +31,7 @@ def export_answers(runs: Iterable[ms.Run], path: str | os.PathLike[str]) -> int:
         nonlocal written
         if suffix != ".jsonl":
             yield "\ufeff" + _line(COLUMNS, suffix)  # without the mark, Excel misreads UTF-8
-        for cells in _rows(list(runs)):
+        for cells in _rows(whole):
             yield _line(cells, suffix)
             written += 1
 

@@ -7,6 +7,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
+from ..._plumbing.held import require_answers, with_answers
+
 OF_THE_AGENT = ("eval", "rescore")
 SCOPES = ("fail", "warn", "info")
 _MOST_SHOWN = 20
@@ -55,7 +57,7 @@ def run_to_learn_from(kernel: ms.Kernel, agent: str, run: ms.Run | str | None) -
 def misses_in(kernel: ms.Kernel, run: ms.Run, agent: ms.Agent) -> Misses:
     by_scope: dict[str, list[Miss]] = {scope: [] for scope in SCOPES}
     names, missed, errors, models = _names_in(run, agent.name), set(), 0, {}
-    for result in run.results:
+    for result in require_answers(with_answers(kernel, run)).results:
         if result.agent not in names:
             continue
         models[result.agent] = result.model

@@ -1,0 +1,108 @@
+"""Joining a scheduler, or starting one with its workers on loopback."""
+
+import contextlib
+import logging
+import os
+import threading
+import warnings
+from pathlib import Path
+from typing import Any
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.extras import require
+from ._settings import Settings
+
+_LOOPBACK = "127.0.0.1"
+_LOCAL_CONFIG = {
+    # Dask always serves HTTP, with or without a dashboard. This leaves it nothing to serve.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.daemon": False,  # an agent may start processes of its own
+    "distributed.worker.profile.enabled": False,
+    "distributed.nanny.pre-spawn-environ": {},  # Dask would set these in this process too
+}
+
+
+class Connection:
+    """Its methods block. The client has a loop of its own, so runs on any loop can share it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._lock = threading.Lock()
+        self._opened = contextlib.ExitStack()
+        self._client: Any = None
+
+    def client(self, workspace: Path | None) -> Any:
+        settings = self.settings
+        if not (settings.workers or settings.scheduler):
+            message = _("Keeping answers local needs --workers or --scheduler.")
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+        distributed = require("cluster", "distributed")
+        with self._lock:
+            if self._client is None or self._client.status != "running":
+                self._opened.close()
+                with warnings.catch_warnings(action="ignore"):  # workers are checked by name
+                    connect = self._join if settings.scheduler else self._start
+                    self._client = connect(distributed, workspace or Path())
+                self._opened.callback(_leave, self._client)
+            return self._client
+
+    def close(self) -> None:
+        with self._lock:
+            self._client = None
+            self._opened.close()
+
+    def _join(self, distributed: Any, workspace: Path) -> Any:
+        settings, address = self.settings, self.settings.scheduler or ""
+        given = {
+            "tls_ca_file": settings.tls_ca_file,
+            "tls_client_cert": settings.tls_cert,
+            "tls_client_key": settings.tls_key,
+        }
+        files = {key: workspace / os.path.expanduser(file) for key, file in given.items() if file}
+        for file in files.values():
+            if not file.is_file():
+                message = _("There is no file {file} for the cluster's TLS.").format(file=file)
+                raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+        # What isn't given comes from Dask's own configuration.
+        security = distributed.Security(bool(files) or None, **ms.to_data(files))
+        if "://" not in address:
+            address = f"{'tls' if security.require_encryption else 'tcp'}://{address}"
+        if address.startswith("tls") and not (security.tls_ca_file and security.tls_client_cert):
+            message = _("A tls:// scheduler needs --tls-ca-file, --tls-cert and --tls-key.")
+            raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+        try:
+            return distributed.Client(
+                address, security=security, timeout=settings.wait_seconds, set_as_default=False
+            )
+        except (OSError, RuntimeError) as error:
+            message = _("The scheduler at {address} can't be reached: {error}")
+            text = message.format(address=address, error=error.__cause__ or error)
+            raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, text) from None
+
+    def _start(self, distributed: Any, workspace: Path) -> Any:
+        require("cluster", "cryptography")
+        # Without a key of its own, any user of this machine could run code on it.
+        security = distributed.Security.temporary()
+        with require("cluster", "dask.config").set(_LOCAL_CONFIG):
+            cluster = distributed.LocalCluster(
+                n_workers=self.settings.workers,
+                threads_per_worker=1,
+                host=_LOOPBACK,  # a wildcard host makes Dask look for a route to the internet
+                protocol="tls://",
+                security=security,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+                preload=[f"{__package__}._local_worker"],
+            )
+        self._opened.callback(cluster.close)
+        return distributed.Client(cluster, security=security, set_as_default=False)
+
+
+def _leave(client: Any) -> None:
+    with contextlib.suppress(Exception):  # it raises whatever broke its connection
+        client.close()

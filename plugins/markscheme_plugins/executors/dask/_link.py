@@ -1,0 +1,127 @@
+"""The run's side of one worker."""
+
+import asyncio
+import importlib.metadata
+import itertools
+import operator
+import pkgutil
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing.extras import require
+from ._brief import Brief
+from ._channel import Channel, Message
+
+_SERVE = f"{__package__}._worker:serve"
+
+
+class Link:
+    """`faults` is None until the worker is checked. `lost` is set once it can do no more."""
+
+    def __init__(self, client: Any, address: str, context: ms.Context) -> None:
+        self._client, self._context = client, context
+        self.address = self.machine = address
+        self.faults: list[str] | None = None
+        self.lost = self.reserved = False
+        self.errands: dict[int, asyncio.Queue[Message]] = {}
+        self._numbers = itertools.count()
+        self._channel: Channel | None = None
+        self._queues: list[Any] = []
+        self._asking: Any = None
+        self._task: Any = None
+        self._crash = ""
+
+    @property
+    def ready(self) -> bool:
+        return self.faults == [] and not self.lost
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether its task on the worker has."""
+        return bool(self._task and self._task.done())
+
+    async def follow(self, brief: Brief, changed: asyncio.Event) -> None:
+        """Start the worker's side, and pass on what it says until it ends."""
+        try:
+            if not (fault := await self._context.call(self._start)):
+                self._channel = Channel(*self._queues)
+                self.send("brief", brief=brief)
+                async for message in self._channel.messages():
+                    self._take(message, changed)
+        except Exception as error:
+            fault = "" if self.lost else ms.describe_error(error)
+        finally:
+            self.abandon()
+            changed.set()
+        if self.faults is None and (fault := fault or self._crash):
+            self.faults = [fault]
+
+    def abandon(self) -> None:
+        self.lost = True
+        for inbox in self.errands.values():
+            inbox.put_nowait({"kind": "lost"})
+
+    def send(self, kind: str, **values: Any) -> None:
+        if self._channel:
+            self._channel.send(kind, **values)
+
+    @contextmanager
+    def errand(self) -> Iterator[tuple[int, "asyncio.Queue[Message]"]]:
+        """Yield a number for one job, and the messages about it."""
+        inbox = self.errands[number := next(self._numbers)] = asyncio.Queue()
+        try:
+            yield number, inbox
+        finally:
+            del self.errands[number]
+
+    def dismiss(self) -> None:
+        """Have the worker release what it loaded. `follow` returns when it has."""
+        if self._channel:
+            self._channel.end()
+
+    def release(self) -> None:
+        """Stop waiting for the worker, and leave nothing on the scheduler. It blocks."""
+        if self._task and self._task.status == "error":
+            with suppress(Exception):
+                self._crash = ms.describe_error(self._task.exception())
+        self.lost = True
+        if self._channel:
+            self._channel.give_up()
+        with suppress(Exception):  # the scheduler is gone, and all that it held with it
+            self._client.cancel([task for task in (self._asking, self._task) if task])
+            while self._queues:
+                self._queues.pop().close()
+
+    def _start(self) -> str:
+        """Only the standard library's functions are sent, so a scheduler needs no markscheme."""
+        self._asking = self._submit(importlib.metadata.version, "markscheme")
+        try:
+            found = self._asking.result()
+        except importlib.metadata.PackageNotFoundError:
+            return _("It lacks markscheme.")
+        if found != (wanted := importlib.metadata.version("markscheme")):
+            message = _("It has markscheme {found}, and this is {wanted}.")
+            return message.format(found=found, wanted=wanted)
+        names = [f"markscheme-{secrets.token_hex(8)}" for _way in ("in", "out")]
+        self._queues = [require("cluster", "distributed").Queue(n, self._client) for n in names]
+        serve = self._submit(pkgutil.resolve_name, _SERVE)
+        self._task = self._submit(operator.call, serve, *reversed(names))
+        return ""
+
+    def _submit(self, function: Any, *arguments: Any) -> Any:
+        key = f"markscheme-{secrets.token_hex(8)}"
+        return self._client.submit(function, *arguments, key=key, workers=[self.address])
+
+    def _take(self, message: Message, changed: asyncio.Event) -> None:
+        if message["kind"] == "checked":
+            self.machine, self.faults = message["machine"], message["faults"]
+            changed.set()
+        elif message["kind"] == "notice":
+            self._context.notify(f"{self.machine}: {message['text']}")
+        elif inbox := self.errands.get(message["errand"]):
+            inbox.put_nowait(message)

@@ -1,0 +1,127 @@
+"""All that leaves a worker that keeps its answers: numbers, and words from fixed lists."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, excerpt
+
+from ..._plumbing.figures import against
+
+MOST_NOTE_CHARACTERS = 500
+# A plugin may make up a kind from anything, an answer included.
+_KINDS = frozenset(
+    """
+    agent agent_not_found ambiguous auth backend budget config connection content_filter
+    context_length cost_unknown executor exit filter guardrail history judge length limit masked mcp
+    no_answer no_sources no_tool_calls policy protocol quota rate_limit request sandbox scorer
+    scratch server setup timeout tool
+    """.split()  # noqa: SIM905
+)
+
+
+@attrs.frozen(kw_only=True)
+class Grade:
+    """`values` are those of the job's checks in order, and `failed_at` is a place among them."""
+
+    status: Literal["pass", "fail", "warn", "info", "error"]
+    score: float | None
+    values: Sequence[float]
+    error: str | None
+    failed_at: int | None
+    fatal: bool
+    usage: ms.Usage
+    cost: float | None
+    duration: float
+    revisions: Sequence[str]
+
+
+def grade_of(result: ms.Result, job: ms.Job) -> Grade:
+    error, scorers = result.error, [check.scorer for _turn, check in _checks(job)]
+    return Grade(
+        status=result.status,
+        score=result.score,
+        values=[score.value for score in result.scores],
+        error=error and (error.kind if error.kind in _KINDS else "other"),
+        failed_at=scorers.index(error.stage) if error and error.stage in scorers else None,
+        fatal=bool(error and error.fatal),
+        usage=numbers_of(result.usage),
+        cost=result.cost,
+        duration=result.duration,
+        revisions=_revisions(result) if job.agent.options.get("revision") else (),
+    )
+
+
+def numbers_of(usage: ms.Usage) -> ms.Usage:
+    """A backend could put anything in one."""
+    return ms.Usage(**{bucket: int(n) for bucket, n in attrs.asdict(usage).items()})
+
+
+def result_of(grade: Grade, job: ms.Job, machine: str, kernel: ms.Kernel) -> ms.Result:
+    """Every text in it comes from the job, or from the phrases here."""
+    checks, case, fault = _checks(job), job.case, None
+    scores = [
+        ms.CheckResult(
+            scorer=check.scorer,
+            value=value,
+            threshold=(threshold := kernel.threshold(check)),
+            passed=value >= threshold,
+            weight=check.weight,
+            negate=check.negate,
+            turn=turn,
+        )
+        for (turn, check), value in zip(checks, grade.values, strict=False)
+    ]
+    note = excerpt(_note(grade, scores, job), MOST_NOTE_CHARACTERS - 1)
+    if grade.error:
+        stage = "agent" if grade.failed_at is None else checks[grade.failed_at][1].scorer
+        fault = ms.Fault(grade.error, note, stage=stage, fatal=grade.fatal)
+    last = job.suite.steps(case)[-1]
+    return ms.Result(
+        position=job.position,
+        case=case.id,
+        agent=job.agent.name,
+        model=job.agent.model,
+        attempt=job.attempt,
+        status=grade.status,
+        scope=case.scope,
+        score=grade.score,
+        name=case.name,
+        tags=case.tags,
+        fingerprint=job.fingerprint,
+        inputs=case.inputs,
+        prompt=last.prompt,
+        expected=last.expected,
+        scores=scores,
+        reason=note,
+        error=fault,
+        usage=grade.usage,
+        cost=grade.cost,
+        duration=grade.duration,
+        held_by=machine,
+        held_revisions=grade.revisions,
+    )
+
+
+def _note(grade: Grade, scores: Sequence[ms.CheckResult], job: ms.Job) -> str:
+    if problem := job.case.problem or job.agent.problem:
+        return problem
+    if grade.error:
+        return _("The attempt ended in an error of the kind '{kind}'.").format(kind=grade.error)
+    if missed := [f"{s.scorer} {against(s.value, s.threshold)}" for s in scores if not s.passed]:
+        return _("These checks missed: {checks}.").format(checks=", ".join(missed))
+    return _("Every check passed.")
+
+
+def _checks(job: ms.Job) -> list[tuple[int, ms.Check]]:
+    steps = enumerate(job.suite.steps(job.case), 1)
+    return [(turn, check) for turn, step in steps for check in step.checks]
+
+
+def _revisions(result: ms.Result) -> list[str]:
+    """A verdict must be earned on the revision that the version pins."""
+    answers = () if result.error and result.error.stage == "agent" else result.answers
+    reached = (a for a in answers if all(refusal.action != "prompt" for refusal in a.refusals))
+    return sorted({ms.fingerprint(answer.metadata.get("revision")) for answer in reached})

@@ -1,0 +1,170 @@
+"""A worker's side of one run: one Dask task, which lasts as long as the run does."""
+
+import asyncio
+import contextlib
+import json
+import os
+import socket
+from collections.abc import AsyncIterator, Iterable
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _
+
+from ..._plumbing import held
+from ..._plumbing.extras import require
+from ._brief import Brief, lacks, other_agents
+from ._channel import Channel, Message
+from ._relay import Relay
+from ._withheld import grade_of
+
+_POLL_SECONDS = 0.2
+_GRACE_SECONDS = 2
+_WORKSPACE_MARKS = ("markscheme.toml", ".agents")
+
+
+def serve(inbox: str, outbox: str) -> None:
+    """It has a loop of its own, so that a blocking agent can't make the worker look dead."""
+    distributed = require("cluster", "distributed")
+    worker, client = distributed.get_worker(), distributed.get_client()
+    task = worker.state.tasks[worker.get_current_task()]
+    distributed.secede()  # the thread goes back to Dask, for other runs and other work
+    queues = [distributed.Queue(name, client) for name in (inbox, outbox)]
+    for queue in queues:
+        queue.close()  # only the run holds them, so a killed worker leaves none behind
+
+    async def main() -> None:
+        channel = Channel(*queues)
+        working = asyncio.create_task(_work(channel))
+        # Dask cancels the task when its client goes, as it does if the run is killed.
+        while not working.done() and task.state != "cancelled":
+            await asyncio.wait([working], timeout=_POLL_SECONDS)
+        working.cancel()
+        # No exception may leave: Dask would send it, and it could quote an answer.
+        await asyncio.gather(working, return_exceptions=True)
+        await asyncio.to_thread(channel.give_up)
+
+    asyncio.run(main())
+
+
+async def _work(channel: Channel) -> None:
+    messages = channel.messages()
+    async with contextlib.AsyncExitStack() as loaded:
+        try:
+            station = _Station(channel, ms.from_data((await anext(messages))["brief"], Brief))
+            faults = await station.open(loaded)
+        except Exception as error:  # there is no answer yet that it could quote
+            faults = [" ".join(ms.describe_error(error).split())]
+        channel.send("checked", machine=socket.gethostname(), faults=faults)
+        if not faults:
+            await station.serve(messages)
+
+
+class _Station:
+    def __init__(self, channel: Channel, brief: Brief) -> None:
+        self._channel, self._brief = channel, brief
+        self._errands: dict[int, tuple[asyncio.Task[None], Relay]] = {}
+        self._has_answers = False
+
+    async def open(self, loaded: contextlib.AsyncExitStack) -> list[str]:
+        """Load what the run needs, or return what is lacking."""
+        brief = self._brief
+        kernel = self._kernel = await asyncio.to_thread(self._load_kernel)
+        if faults := await asyncio.to_thread(list, lacks(brief, kernel)):
+            return [*faults, *_plugin_problems(kernel.plugins())]
+        if faults := await asyncio.to_thread(list, other_agents(brief, kernel)):
+            return faults
+        if brief.start.answers_held:
+            await asyncio.to_thread(held.begin, kernel, brief.start)
+        suite, agents = self._here(brief.suite), list(map(self._here, brief.agents))
+        self._context = await loaded.enter_async_context(kernel.joining(brief.start, suite, agents))
+        return []
+
+    async def serve(self, messages: AsyncIterator[Message]) -> None:
+        try:
+            async for message in messages:
+                if message["kind"] == "job":
+                    self._begin(message)
+                elif errand := self._errands.get(message["errand"]):
+                    task, relay = errand
+                    task.cancel() if message["kind"] == "cancel" else relay.answer(message)
+        finally:
+            if tasks := [task for task, _relay in self._errands.values()]:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
+
+    def _begin(self, message: Message) -> None:
+        errand, private = message["errand"], self._brief.start.answers_held
+        relay = Relay(self._channel, errand, waits=message["waits"], private=private)
+        task = asyncio.create_task(self._attempt(message["job"], errand, relay))
+        self._errands[errand], self._has_answers = (task, relay), True
+
+        def ended(task: asyncio.Task[None]) -> None:
+            del self._errands[errand]
+            if task.cancelled():
+                self._channel.send("cancelled", errand=errand)
+            elif error := task.exception():
+                self._notify(self._kernel.mask(ms.describe_error(error)))
+                self._channel.send("broken", errand=errand)
+
+        task.add_done_callback(ended)
+
+    async def _attempt(self, data: Any, errand: int, relay: Relay) -> None:
+        kernel, start, job = self._kernel, self._brief.start, ms.from_data(data, ms.Job)
+        job = attrs.evolve(job, suite=self._here(job.suite), agent=self._here(job.agent))
+        result = kernel.mask(await kernel.attempt(job, self._context, policies=[relay]))
+        if keeper := kernel.offers("recorders").get("scratch"):  # the copies are on this machine
+            await keeper.record(ms.ResultScored(run=start.run, number=0, result=result))
+        if start.answers_held:
+            await self._context.call(held.keep, kernel, start.run, result)
+            self._channel.send("graded", errand=errand, grade=grade_of(result, job))
+        else:
+            self._channel.send("done", errand=errand, result=result)
+
+    def _load_kernel(self) -> ms.Kernel:
+        if file := self._brief.config_file:
+            config = json.loads(file.read_bytes())
+            return ms.Kernel(self._brief.workspace, config=config, on_notice=self._notify)
+        return ms.Kernel(_checkout(self._brief.workspace), on_notice=self._notify)
+
+    def _here(self, value: Any) -> Any:
+        """Point a suite or an agent at this checkout: what is hidden from agents goes by path."""
+        theirs, ours = self._brief.workspace, self._kernel.workspace
+
+        def moved(path: Path) -> Path:
+            if theirs and ours and path.is_relative_to(theirs):
+                return ours / path.relative_to(theirs)
+            return path
+
+        if isinstance(value, ms.Suite) and (linked := value.metadata.get("cases_file")):
+            metadata = {**value.metadata, "cases_file": str(moved(Path(linked)))}
+            value = attrs.evolve(value, metadata=metadata)
+        return attrs.evolve(value, path=value.path and moved(value.path))
+
+    def _notify(self, text: str) -> None:
+        if self._brief.start.answers_held and self._has_answers:
+            held.note(self._kernel, self._brief.start.run, text)
+        else:
+            self._channel.send("notice", text=text)
+
+
+def _checkout(theirs: Path | None) -> Path | None:
+    if named := os.environ.get("MARKSCHEME_WORKSPACE"):
+        return Path(named)
+    if theirs and any(map(os.path.exists, _WORKSPACE_MARKS)):
+        return Path.cwd()
+    if theirs and not theirs.is_dir():
+        message = _(
+            "It has no workspace at {path}. Start it in its own checkout, or name that in "
+            "MARKSCHEME_WORKSPACE."
+        )
+        raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message.format(path=theirs))
+    return theirs
+
+
+def _plugin_problems(plugins: Iterable[ms.Plugin]) -> list[str]:
+    return [f"{plugin.name}: {problem}" for plugin in plugins for problem in plugin.problems]
