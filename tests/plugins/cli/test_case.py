@@ -15,7 +15,7 @@ def real_run(workspace, **outcome):
     async def report():
         async with Releases(workspace.kernel()) as releases:
             await releases.add_version("support")
-            return await releases.report("support", 1, input="When?", **outcome)
+            return await releases.report("support", 1, **{"input": "When?", **outcome})
 
     return asyncio.run(report()).id
 
@@ -29,7 +29,8 @@ def test_a_real_run_becomes_a_case(workspace, suite):
 
 
 @pytest.mark.parametrize(
-    ("succeeded", "answer", "said"), [(False, "Blocked.", "failed"), (True, None, "has no answer")]
+    ("succeeded", "answer", "said"),
+    [(False, "Blocked.", "failed"), (True, None, "has no answer"), (True, "[withheld]", "has no")],
 )
 def test_a_run_without_a_good_answer_needs_expected(workspace, suite, succeeded, answer, said):
     run = real_run(workspace, succeeded=succeeded, answer=answer)
@@ -37,6 +38,14 @@ def test_a_run_without_a_good_answer_needs_expected(workspace, suite, succeeded,
     assert done.returncode == 2 and said in done.stderr and "--expected" in done.stderr
     workspace.cli("case", "add", "shop", "--from-run", run, "--expected", "At 10.")
     assert suite.read_text() == "prompt,expected\nHi,Hello\nWhen?,At 10.\n"
+
+
+@pytest.mark.parametrize("prompt", ["[withheld]", "[blocked: guardrail 'cards']"])
+def test_what_stands_in_for_a_prompt_is_not_one(workspace, suite, prompt):
+    run = real_run(workspace, input=prompt, succeeded=True, answer="At 9.")
+    done = workspace.call("case", "add", "shop", "--from-run", run, "--expected", "At 10.")
+    assert done.returncode == 2 and "blocked or withheld" in done.stderr
+    assert suite.read_text() == "prompt,expected\nHi,Hello\n"
 
 
 def test_a_case_by_hand_with_every_option(workspace, suite):
