@@ -109,7 +109,7 @@ function uncoveredAgents(names) {
   return h(
     "section.stack.tight",
     h("h2", _("Uncovered agents")),
-    h("p.muted", _("No suite checks these agents. A model can draft cases for you to review.")),
+    h("p.muted", _("No suite names these agents. A model can draft cases for you to review.")),
     h("ul.rows.uncovered", names.map(row)),
   );
 }

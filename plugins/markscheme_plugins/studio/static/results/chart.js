@@ -13,7 +13,8 @@ export function trend(points) {
   const ended = points.filter((p) => ["passed", "failed"].includes(p.status) && p.score != null);
   const shown = ended.slice(-10);
   if (!shown.length) return h("span.trend");
-  const places = shown.map((p, n) => [76 - (shown.length - 1 - n) * 8, 20 - p.score * 16]);
+  const step = 72 / Math.max(shown.length - 1, 2);
+  const places = shown.map((p, n) => [76 - (shown.length - 1 - n) * step, 20 - p.score * 16]);
   const label = ngettext("Score of the last run: {scores}", "Scores of the last runs: {scores}",
     shown.length, { scores: shown.map((p) => score(p.score)).join(" → ") });
   const [cx, cy] = places.at(-1);

@@ -38,7 +38,7 @@ function conclusion({ verdict, inconclusive, agents, p_value: p }) {
   const tested = verdict !== "inconclusive";
   return callout(
     tone,
-    h("p", h("span.strong", text), tested && h("span.muted", ` (${chance})`)),
+    h("p", h("span.strong", text), tested && [" ", h("span.muted.figure", `(${chance})`)]),
     inconclusive && h("p", inconclusive),
     tested && agents.map((test) => sensitivity(test, agents.length > 1)),
   );
