@@ -147,8 +147,8 @@ class Context:
         self, meter: Meter, lifetime: Lifetime | None = None, call_limit: int | None = None
     ) -> "Context":
         lifetimes = (self._run_lifetime, lifetime or self._attempt_lifetime)
-        rest = (call_limit, meter, self._loop, self._policies)
-        return Context(self.kernel, self.suite, self.start, *lifetimes, *rest)
+        run = (self.kernel, self.suite, self.start, *lifetimes)
+        return Context(*run, call_limit, meter, self._loop, self._policies)
 
     def _policies_in_force(self) -> list[Any]:
         given = self._policies

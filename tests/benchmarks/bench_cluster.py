@@ -1,4 +1,4 @@
-"""`eval --workers`: a scorer that keeps a core busy on 2 workers against 1, and a cluster's toll."""
+"""`eval --workers`: a CPU-bound scorer on 2 workers against 1, and what a cluster adds."""
 
 import json
 

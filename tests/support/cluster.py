@@ -153,7 +153,7 @@ class Team(contextlib.ExitStack):
                 silence_logs=logging.CRITICAL,
             )
         )
-        tap = socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Tap)
+        tap = self._tap = socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Tap)
         tap.daemon_threads, tap.team = True, self
         threading.Thread(target=tap.serve_forever, args=(0.02,), daemon=True).start()
         self.callback(tap.server_close)
@@ -183,6 +183,11 @@ class Team(contextlib.ExitStack):
         process.kill()
         self.workers.remove(process)
         wait_until(lambda: len(self.cluster.scheduler.workers) == left)
+
+    def lose_scheduler(self):
+        self._tap.shutdown()
+        self._tap.server_close()
+        self.cluster.close()
 
     def pull(self, workspace):
         """Bring the workers' checkout up to date, and forget what earlier runs left."""

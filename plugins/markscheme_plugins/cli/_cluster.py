@@ -1,5 +1,6 @@
 """The options that send attempts to a cluster, for `eval`, `promote` and `serve`."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Annotated
@@ -34,6 +35,7 @@ KeepAnswersLocal = Annotated[
     bool, typer.Option("--keep-answers-local", help=_("Leave answers on the workers' own disks."))
 ]
 
+_LOGGERS = ("client", "batched", "core", "comm.tcp")
 _FILES = ("tls_ca_file", "tls_cert", "tls_key")
 _KEYS = ("workers", "scheduler", "keep_answers_local", *_FILES)
 
@@ -57,3 +59,6 @@ def use_cluster(context: typer.Context) -> None:
         **given | {key: os.path.abspath(given[key]) for key in _FILES if key in given}
     )
     context.call_on_close(cluster.close)
+    # Dask logs a traceback for each broken connection, which the run reports in its own words.
+    for name in () if os.environ.get("MARKSCHEME_DEBUG") else _LOGGERS:
+        logging.getLogger(f"distributed.{name}").disabled = True

@@ -83,7 +83,7 @@ def test_tls_and_the_loss_of_all_workers_and_of_the_scheduler(shop, tmp_path):
                 return shop.kernel().run("quiz", executor=cluster)
 
         with pytest.raises(ms.MarkschemeError, match="No worker was at hand"):
-            run(1.5)
+            run(2)
         _other, other_cert, other_key = certificates(tmp_path, "stranger")
         with pytest.raises(ms.MarkschemeError, match="can't be reached"):
             run(0.5, tls_cert=other_cert, tls_key=other_key)
@@ -109,7 +109,7 @@ def test_tls_and_the_loss_of_all_workers_and_of_the_scheduler(shop, tmp_path):
             team.hire(*tls)
             patient = threads.submit(run, 2)
             team.holding(1)
-            team.cluster.close()
+            team.lose_scheduler()
             lost = patient.result(60)
             assert (lost.status, lost.error.message) == ("failed", "The scheduler was lost.")
 

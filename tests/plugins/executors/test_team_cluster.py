@@ -268,7 +268,8 @@ def test_kept_answers_cross_no_wire_and_show_on_their_machine(shop, home, monkey
     )
     done = call("eval", *shop.flags, "--keep-answers-local", *reports)
     assert done.returncode == 1 and f"The answer is kept on {HOST}." in done.stdout
-    assert all(HOST in (shop.workspace.path / name).read_text() for name in reports[1::2])
+    for name in ("r.xml", "r.md"):
+        assert f"kept on {HOST}" in (shop.workspace.path / name).read_text()
     files = [path for root in (home, shop.workspace.path) for path in root.rglob("*")]
     seen = [done.stdout.encode(), done.stderr.encode(), shop.team.wire]
     seen += [path.read_bytes() for path in files if path.is_file()]

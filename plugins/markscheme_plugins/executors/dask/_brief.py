@@ -48,7 +48,8 @@ def brief_of(
     _refuse_live_objects(kernel, suite, cases, agents)
     steps = (step for case in cases if not case.problem for step in suite.steps(case))
     checks = list({(c.scorer, repr(c.options)): c for step in steps for c in step.checks}.values())
-    options = [suite.settings, kernel.config.sections, *(o.options for o in (*agents, *checks))]
+    options = [suite.settings, kernel.config.sections, *(agent.options for agent in agents)]
+    options += [check.options for check in checks]
     return Brief(
         start=start,
         suite=attrs.evolve(suite, cases=[ms.Case("checks", checks=checks)] if checks else []),

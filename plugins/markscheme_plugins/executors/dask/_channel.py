@@ -5,6 +5,7 @@ import contextlib
 import json
 import queue
 import threading
+import time
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -12,6 +13,7 @@ import markscheme as ms
 
 Message = dict[str, Any]
 _END = ""
+_LINGER_SECONDS = 0.003  # for more to join a batch, which costs Dask about as much
 
 
 class Channel:
@@ -67,6 +69,7 @@ class Channel:
         try:
             while True:
                 batch = [self._unsent.get()]
+                time.sleep(_LINGER_SECONDS)
                 while batch[-1] != _END and not self._unsent.empty():
                     batch.append(self._unsent.get())
                 if messages := ",".join(filter(None, batch)):

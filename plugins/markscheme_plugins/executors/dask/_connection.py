@@ -15,6 +15,7 @@ from ..._plumbing.extras import require
 from ._settings import Settings
 
 _LOOPBACK = "127.0.0.1"
+_CONNECT_SECONDS = 10
 _LOCAL_CONFIG = {
     # Dask always serves HTTP, with or without a dashboard. This leaves it nothing to serve.
     "distributed.scheduler.http.routes": [],
@@ -50,9 +51,13 @@ class Connection:
             return self._client
 
     def close(self) -> None:
-        with self._lock:
-            self._client = None
-            self._opened.close()
+        # A stopped run may have left a thread that still waits for a scheduler: nothing to close.
+        if self._lock.acquire(blocking=not self.settings.scheduler):
+            try:
+                self._client = None
+                self._opened.close()
+            finally:
+                self._lock.release()
 
     def _join(self, distributed: Any, workspace: Path) -> Any:
         settings, address = self.settings, self.settings.scheduler or ""
@@ -73,9 +78,10 @@ class Connection:
         if address.startswith("tls") and not (security.tls_ca_file and security.tls_client_cert):
             message = _("A tls:// scheduler needs --tls-ca-file, --tls-cert and --tls-key.")
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
+        seconds = min(settings.wait_seconds, _CONNECT_SECONDS)
         try:
             return distributed.Client(
-                address, security=security, timeout=settings.wait_seconds, set_as_default=False
+                address, security=security, timeout=seconds, set_as_default=False
             )
         except (OSError, RuntimeError) as error:
             message = _("The scheduler at {address} can't be reached: {error}")

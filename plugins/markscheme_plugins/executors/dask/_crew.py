@@ -18,6 +18,7 @@ from ._link import Link
 
 _POLL_SECONDS = 0.2
 _PARTING_SECONDS = 8
+_LEAST_ANSWER_SECONDS = 30
 
 
 @asynccontextmanager
@@ -60,6 +61,7 @@ class Crew:
         self._told: set[Link] = set()
         self._fault = ""  # why no job can be done any more
         self._begun = False
+        self._slow = max(patience, _LEAST_ANSWER_SECONDS)
         self._watching = asyncio.create_task(self._watch())
 
     async def muster(self) -> None:
@@ -102,7 +104,7 @@ class Crew:
         for link in self._links.values():
             link.dismiss()
         try:
-            if checked := [t for link, t in self._following.items() if link.faults is not None]:
+            if checked := [t for link, t in self._following.items() if link.checked]:
                 await asyncio.wait(checked, timeout=_PARTING_SECONDS)
         finally:
             for link, task in self._following.items():
@@ -116,10 +118,10 @@ class Crew:
         await self._changed.wait()
 
     async def _watch(self) -> None:
-        manned = time.monotonic()
+        manned, waiting = time.monotonic(), 0.0
         while not self._fault:
             try:
-                async with asyncio.timeout(self._patience):
+                async with asyncio.timeout(self._slow):
                     self._meet(await self.context.call(self._addresses))
             except Exception:
                 self._fault = _("The scheduler was lost.")
@@ -129,6 +131,9 @@ class Crew:
             elif time.monotonic() - manned > self._patience:
                 message = _("No worker was at hand for {seconds:g} s (see cluster.wait_seconds).")
                 self._fault = message.format(seconds=self._patience)
+            elif waiting < manned:
+                waiting = time.monotonic()
+                self.context.notify(_("Waiting for a worker to join."))
             await asyncio.sleep(_POLL_SECONDS)
         for link in self._links.values():
             link.abandon()
@@ -140,7 +145,12 @@ class Crew:
         return list(self._client.nthreads())
 
     def _meet(self, addresses: Sequence[str]) -> None:
+        now = time.monotonic()
         for address, link in list(self._links.items()):
+            if link.faults is None and not link.lost and now - link.asked_at > self._slow:
+                message = _("It was busy with other work for {seconds:g} s.")
+                link.faults, link.lost = [message.format(seconds=self._slow)], True
+                self._changed.set()
             if link.faults and self._begun and link not in self._told:
                 self._told.add(link)
                 for problem in _problems(link):

@@ -3,9 +3,11 @@
 import asyncio
 import importlib.metadata
 import itertools
+import math
 import operator
 import pkgutil
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -28,6 +30,7 @@ class Link:
         self.address = self.machine = address
         self.faults: list[str] | None = None
         self.lost = self.reserved = False
+        self.asked_at = time.monotonic()
         self.errands: dict[int, asyncio.Queue[Message]] = {}
         self._numbers = itertools.count()
         self._channel: Channel | None = None
@@ -39,6 +42,10 @@ class Link:
     @property
     def ready(self) -> bool:
         return self.faults == [] and not self.lost
+
+    @property
+    def checked(self) -> bool:
+        return self.faults is not None and not self.lost
 
     @property
     def has_ended(self) -> bool:
@@ -115,10 +122,14 @@ class Link:
 
     def _submit(self, function: Any, *arguments: Any) -> Any:
         key = f"markscheme-{secrets.token_hex(8)}"
-        return self._client.submit(function, *arguments, key=key, workers=[self.address])
+        return self._client.submit(
+            function, *arguments, key=key, workers=[self.address], priority=1
+        )
 
     def _take(self, message: Message, changed: asyncio.Event) -> None:
-        if message["kind"] == "checked":
+        if message["kind"] == "begun":
+            self.asked_at = math.inf  # loading may take as long as it does at home
+        elif message["kind"] == "checked":
             self.machine, self.faults = message["machine"], message["faults"]
             changed.set()
         elif message["kind"] == "notice":

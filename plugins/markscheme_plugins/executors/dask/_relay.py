@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 
 import markscheme as ms
+from markscheme.messages import _
 
 from ._channel import Channel, Message
 from ._withheld import numbers_of
@@ -17,7 +18,7 @@ from ._withheld import numbers_of
 class Relay:
     def __init__(self, channel: Channel, errand: int, *, waits: bool, private: bool) -> None:
         self._channel, self._errand, self._waits, self._private = channel, errand, waits, private
-        self._numbers = itertools.count()
+        self._numbers, self._over = itertools.count(), False
         self._asked: dict[int, asyncio.Future[Message]] = {}
         # A call begins and ends in one task, and a backend's own calls nest inside it.
         self._open: defaultdict[object, list[int]] = defaultdict(list)
@@ -43,9 +44,9 @@ class Relay:
         try:
             return await proceed()
         finally:
-            self._waits = False  # work that it began for the whole run would get no answer
+            self._over = True  # work that it began for the whole run will get no more answers
             for number in list(self._asked):
-                self.answer({"number": number})
+                self.answer({"number": number, "refusal": _too_late()})
 
     async def after_turn(
         self, job: ms.Job, usage: ms.Usage, cost: float | None, more: bool, context: ms.Context
@@ -57,6 +58,8 @@ class Relay:
             waiting.set_result(message)
 
     async def _ask(self, kind: str, number: int, **values: Any) -> None:
+        if self._waits and self._over:
+            raise ms.AttemptError(**_too_late())
         self._tell(kind, number, **values)
         if self._waits:
             answered = self._asked[number] = asyncio.get_running_loop().create_future()
@@ -65,3 +68,7 @@ class Relay:
 
     def _tell(self, kind: str, number: int, **values: Any) -> None:
         self._channel.send(kind, errand=self._errand, number=number, **values)
+
+
+def _too_late() -> dict[str, Any]:
+    return {"kind": "policy", "message": _("A model was called for an attempt that had ended.")}

@@ -21,7 +21,7 @@ class Settings:
     tls_cert: str | None = None
     tls_key: str | None = None
     keep_answers_local: bool = False
-    wait_seconds: float = attrs.field(default=60.0, validator=[gt(0), lt(math.inf)])
+    wait_seconds: float = attrs.field(default=30.0, validator=[gt(0), lt(math.inf)])
 
     def __attrs_post_init__(self) -> None:
         if self.scheduler is None:

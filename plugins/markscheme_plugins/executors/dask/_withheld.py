@@ -44,7 +44,7 @@ def grade_of(result: ms.Result, job: ms.Job) -> Grade:
         status=result.status,
         score=result.score,
         values=[score.value for score in result.scores],
-        error=error and (error.kind if error.kind in _KINDS else "other"),
+        error=(error.kind if error.kind in _KINDS else "other") if error else None,
         failed_at=scorers.index(error.stage) if error and error.stage in scorers else None,
         fatal=bool(error and error.fatal),
         usage=numbers_of(result.usage),

@@ -52,6 +52,7 @@ def serve(inbox: str, outbox: str) -> None:
 
 async def _work(channel: Channel) -> None:
     messages = channel.messages()
+    channel.send("begun")
     async with contextlib.AsyncExitStack() as loaded:
         try:
             station = _Station(channel, ms.from_data((await anext(messages))["brief"], Brief))
