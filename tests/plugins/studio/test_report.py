@@ -3,6 +3,7 @@
 import json
 import re
 
+import attrs
 import pytest
 from playwright.sync_api import expect
 
@@ -199,3 +200,10 @@ def test_net_and_a_remote_run_write_it_too(workspace, monkeypatch):
         monkeypatch.setenv("MARKSCHEME_TOKEN", service.token)
         assert workspace.call("eval", "s", "--remote", service.url, "--html", path).returncode == 0
     assert [r["transcript"][0]["messages"][1]["text"] for r in stored(path, "result")] == [*"ABC"]
+
+
+def test_a_result_says_which_machine_kept_its_answer(studio, tmp_path):
+    run = run_of("kept", case("hello"))
+    kept = [attrs.evolve(result, answers=(), held_by="lab-7") for result in run.results]
+    write_html(path := tmp_path / "report.html", [attrs.evolve(run, results=kept)])
+    expect(open_row(opened(studio, path), "hello")).to_contain_text("The answer is kept on lab-7.")
