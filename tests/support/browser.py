@@ -42,8 +42,9 @@ class Browser:
 
 @contextlib.contextmanager
 def launch():
-    """Start the Chromium that CHROMIUM names, or the one on PATH."""
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    """Start the Chromium that CHROMIUM names, or one on PATH. The headless shell needs less CPU."""
+    on_path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    program = os.environ.get("CHROMIUM") or on_path
     assert program, "Put chromium on PATH or set CHROMIUM. ./nox installs it."
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:

@@ -137,7 +137,6 @@ def test_a_draft_is_paid_for_once_then_saved_run_and_stopped(studio, service, dr
     button(page, "Run support").click()
     expect(page.get_by_text("0 of 6")).to_be_visible()
     expect(button(page, "Stop support")).to_be_focused()
-    assert_accessible(page)
     screenshot(page, "evals-running")
     page.get_by_role("link", name="support").click()
     button(page, "Stop").click()

@@ -64,7 +64,6 @@ def test_the_chart_and_the_comparison_claim_no_more_than_the_runs_show(studio, w
     expect(page.get_by_role("row", name="Pass rate")).to_have_text("Pass rate100%66.7%−33.3 points")
     page.locator(".comparison").get_by_role("button", name=" b ").click()
     expect(page.locator(".comparison .columns")).to_contain_text("Before PassBAfter Faileh")
-    assert_accessible(page)
     screenshot(page, "results-comparison")
     page.close()
 

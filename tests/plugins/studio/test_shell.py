@@ -124,12 +124,14 @@ def test_signing_in_and_out_behind_a_proxys_prefix(studio, service):
         enter_token(page)
         expect(page.get_by_role("link", name="tone")).to_be_visible()
         assert [cookie["path"] for cookie in page.context.cookies()] == ["/team"]
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        screenshot(page, "skills-narrow")
         page.get_by_role("button", name="Skip to the content").press("Enter")
         expect(page.get_by_role("heading", name="Skills")).to_be_focused()
-        press(page, "Sign out")
-        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        page.get_by_label("Language").select_option("fr")  # its words are the longest
+        expect(page.get_by_role("heading", name="Compétences")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        screenshot(page, "skills-narrow")
+        page.locator(".account").get_by_role("button").click()
+        expect(page.locator(".sign-in")).to_be_visible()
         assert page.context.cookies() == []
         page.close()
 
