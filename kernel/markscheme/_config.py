@@ -96,7 +96,7 @@ def _parse(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         problem = Problem(_("The file is not UTF-8 text."), _("Save it as UTF-8."))
-    except (OSError, tomllib.TOMLDecodeError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         problem = Problem(f"{error}.")
     raise config_error(path, [problem])
 

@@ -9,6 +9,7 @@ import attrs
 
 if TYPE_CHECKING:
     from ._answer import Answer
+    from ._chat import Usage
 
 EVAL_NOT_FOUND: Final = "EVAL_NOT_FOUND"
 EVAL_NOT_RUNNABLE: Final = "EVAL_NOT_RUNNABLE"
@@ -51,7 +52,8 @@ class AttemptError(Exception):
     """Makes a result an `error` of a stable `kind`.
 
     `fatal` ends the whole run. A backend sets `retry` to have the call made again, after
-    `retry_after` seconds if the server named a time. `answer` is what a runner had so far.
+    `retry_after` seconds if the server named a time. `answer` is what a runner had so far, and
+    `usage` what a backend's failed call was billed for all the same.
     """
 
     def __init__(
@@ -63,10 +65,11 @@ class AttemptError(Exception):
         retry: bool = False,
         retry_after: float | None = None,
         answer: "Answer | None" = None,
+        usage: "Usage | None" = None,
     ) -> None:
         super().__init__(kind, message)
         self.kind, self.message, self.fatal = kind, message, fatal
-        self.retry, self.retry_after, self.answer = retry, retry_after, answer
+        self.retry, self.retry_after, self.answer, self.usage = retry, retry_after, answer, usage
 
     def __str__(self) -> str:
         return self.message

@@ -26,7 +26,7 @@ from ._chat import ModelCall
 from ._config import KERNEL_KEYS, config_error, load_config
 from ._context import Context
 from ._data import build, fingerprint, from_data
-from ._errors import INVALID_ARGUMENT, MarkschemeError, Problem
+from ._errors import INVALID_ARGUMENT, PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
 from ._events import Event, ResultScored, RunStarted
 from ._filters import Filters
 from ._function import FunctionRunner
@@ -338,8 +338,8 @@ class Kernel:
     def _stored(self, run: str) -> Run | None:
         try:
             return next(iter(_workspace.runs_by_id(self, run)), None)
-        except Exception as error:
-            self.notify(_("A store failed: {error}").format(error=error))
+        except PLUGIN_FAULTS as error:
+            self.notify(_("A store failed: {error}").format(error=describe_error(error)))
             return None
 
     @asynccontextmanager

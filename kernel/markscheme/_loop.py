@@ -153,7 +153,7 @@ class RunLoop:
                 self._tally.spend(attempt.agent, attempt.usage, attempt.cost)
             end = self._tally.finish(duration, self._status, self._fault)
             await self._recording.send(end)
-            if end.status == "passed" and self._fault:
+            if self._fault and not end.error:  # a recorder failed on this very event
                 end = attrs.evolve(end, number=end.number + 1, status="failed", error=self._fault)
                 await self._recording.send(end)
             self._outbox.put_nowait(end)

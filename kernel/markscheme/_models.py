@@ -190,6 +190,10 @@ async def _call_once(model: Model, use: Use, request: Any, context: "Context", m
                 outcome |= {"served_by": reply.model, "finish": reply.finish}
         except BaseException as error:
             outcome["error"] = _kind_of(error)
+            if isinstance(error, AttemptError) and error.usage:  # billed all the same
+                cost = context.kernel.price(attrs.evolve(made, usage=error.usage))
+                outcome |= {"usage": error.usage, "cost": cost}
+                meter.add(error.usage, cost)
             raise
         finally:
             made = attrs.evolve(made, duration=time.perf_counter() - began, **outcome)

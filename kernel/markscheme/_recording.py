@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ._errors import describe_error
-from ._events import Event, ResultScored
+import attrs
+
+from ._errors import EVAL_NOT_RUNNABLE, MarkschemeError, describe_error
+from ._events import Event, ResultScored, RunFinished
 from ._request import RunOptions
 from ._result import Fault
 from ._threads import call
@@ -24,12 +26,16 @@ class Recording:
         self, kernel: "Kernel", options: RunOptions, on_fault: Callable[[Fault], None]
     ) -> None:
         self._kernel, self._on_fault = kernel, on_fault
-        self._recorders = (
-            [*kernel.offers("recorders").items()] if options.get("record", True) else []
-        )
+        self._recorders: list[tuple[str, Any]] = []
+        if options.get("record", True):
+            if broken := kernel._registry.failures("recorders"):
+                raise MarkschemeError(EVAL_NOT_RUNNABLE, kernel.mask(" ".join(broken)))
+            self._recorders += kernel.offers("recorders").items()
         self._recorders += [
             (type(recorder).__name__, recorder) for recorder in options.get("recorders", ())
         ]
+        self._recorders.sort(key=lambda named: _concludes(named[1]))
+        self._unrecorded_end: RunFinished | None = None
         self._deadline: asyncio.Timeout | None = None
         self._patience: float | None = None
 
@@ -54,7 +60,9 @@ class Recording:
                 reason = _("It did not return in time.") if hung else describe_error(error)
                 message = _("The recorder '{name}' failed: {error}")
                 text = self._kernel.mask(message.format(name=failed[0], error=reason))
-                self._on_fault(Fault("recorder", text))
+                self._on_fault(fault := Fault("recorder", text))
+                if isinstance(event, RunFinished) and event.status != "stopped" and not event.error:
+                    self._unrecorded_end = attrs.evolve(event, status="failed", error=fault)
 
     async def _hand_over(
         self, event: Event, waiting: list[tuple[str, Any]], deadline: asyncio.Timeout
@@ -63,7 +71,12 @@ class Recording:
         self._deadline = deadline
         try:
             while waiting:
-                await call(waiting[-1][1].record, event)
+                recorder, end = waiting[-1][1], self._unrecorded_end
+                await call(recorder.record, end if end and _concludes(recorder) else event)
                 waiting.pop()
         finally:
             self._deadline = None
+
+
+def _concludes(recorder: object) -> bool:
+    return getattr(recorder, "concludes", False) is True

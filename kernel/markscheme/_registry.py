@@ -1,6 +1,8 @@
 """Loading plugins, and collecting what they offer."""
 
+import contextlib
 import importlib.metadata
+import importlib.util
 import sys
 import threading
 import types
@@ -15,7 +17,7 @@ import pluggy
 
 from . import _hookspecs
 from ._errors import PLUGIN_FAULTS, describe_error
-from .messages import _, suggest
+from .messages import _, nearest, suggest
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
@@ -43,7 +45,9 @@ class _Entry:
     origin: str
     rank: int
     load: Callable[[], object]
+    source: Callable[[], str | None] = str  # None for a file of the user's that can't be read
     enabled: bool = True
+    plugin: object = None
     offers: dict[str, list[str]] = attrs.Factory(dict)
     replaces: list[str] = attrs.Factory(list)
     problems: list[str] = attrs.Factory(list)
@@ -51,6 +55,11 @@ class _Entry:
     @property
     def names(self) -> set[str]:
         return {self.name, self.origin, f"{self.origin}:{self.name}"}
+
+    def may_have(self, hook: str) -> bool:
+        if self.plugin is not None:
+            return hasattr(self.plugin, hook)
+        return (source := self.source()) is None or hook in source
 
     def __str__(self) -> str:
         return f"{self.name} ({self.origin})"
@@ -62,7 +71,7 @@ class Registry:
         self._manager = pluggy.PluginManager("markscheme")
         self._manager.add_hookspecs(_hookspecs)
         self._offers: dict[str, dict[str, Any]] = {}
-        self._failed_hooks: dict[str, list[str]] = {}
+        self._failures: list[tuple[_Entry, str, str]] = []
         self._lock = threading.RLock()
         self._entries = self._discover(arguments)
         for index, entry in enumerate(self._entries):
@@ -84,8 +93,13 @@ class Registry:
         return " ".join([suggest(name, self.offers(hook)), *self.problems()]).strip()
 
     def failures(self, hook: str) -> Sequence[str]:
+        """Why offers for this hook may be missing. A plugin that is half set up counts too."""
         self.offers(hook)
-        return self._failed_hooks.get(hook, [])
+        return [
+            _blame(entry, problem)
+            for entry, problem, where in self._failures
+            if where == hook or (where in ("", "settings") and entry.may_have(_PREFIX + hook))
+        ]
 
     def problems(self) -> list[str]:
         found = [_blame(entry, problem) for entry in self._entries for problem in entry.problems]
@@ -108,10 +122,12 @@ class Registry:
         for point in importlib.metadata.entry_points(group="markscheme"):
             if point.dist not in packages:  # reading a name parses the package's whole metadata
                 packages[point.dist] = point.dist.name if point.dist else point.module
-            entries.append(_Entry(point.name, packages[point.dist], _INSTALLED, point.load))
+            source = partial(_module_source, point.module)
+            entries.append(_Entry(point.name, packages[point.dist], _INSTALLED, point.load, source))
         for file in self._kernel.config.plugins:
             path = (self._kernel.workspace or Path()) / file
-            entries.append(_Entry(path.stem, file, _WORKSPACE, partial(self._import, path)))
+            load, source = partial(self._import, path), partial(_file_source, path)
+            entries.append(_Entry(path.stem, file, _WORKSPACE, load, source))
         for plugin in arguments:
             name = getattr(plugin, "__name__", type(plugin).__name__)
             entries.append(_Entry(name, "argument", _ARGUMENT, partial(_identity, plugin)))
@@ -127,12 +143,18 @@ class Registry:
         return module
 
     def _register(self, entry: _Entry, index: int) -> None:
-        plugin = entry.load()
+        plugin = entry.plugin = entry.load()
         if self._manager.is_registered(plugin):  # installed, and passed as an argument too
             self._manager.unregister(plugin)
         self._manager.register(plugin, name=str(index))
         if not self._manager.get_hookcallers(plugin):
-            entry.problems.append(_("It has no hook. Mark each with @markscheme.hookimpl."))
+            self._fail(entry, _("It has no hook. Mark each with @markscheme.hookimpl."), "")
+            return
+        for name in vars(_hookspecs):
+            unmarked = name.startswith(_PREFIX) and callable(getattr(plugin, name, None))
+            if unmarked and self._manager.parse_hookimpl_opts(plugin, name) is None:
+                message = _("Mark {hook} with @markscheme.hookimpl.").format(hook=name)
+                self._fail(entry, message, name.removeprefix(_PREFIX))
 
     def _declared_hooks(self) -> list[str]:
         return [name for name, caller in vars(self._manager.hook).items() if caller.has_spec()]
@@ -144,7 +166,9 @@ class Registry:
                 if not caller.has_spec() and not found.optionalhook:
                     message = _("There is no hook '{name}'.").format(name=name)
                     entry = self._entries[int(found.plugin_name)]
-                    entry.problems.append(f"{message} {suggest(name, known)}")
+                    stems = (hook.removeprefix(_PREFIX) for hook in known)
+                    meant = nearest(name.removeprefix(_PREFIX), stems, cutoff=0.7) or name
+                    self._fail(entry, f"{message} {suggest(name, known)}", meant)
 
     def _implementations(self, hook: str, **arguments: Any) -> list[tuple[_Entry, Any]]:
         """Each plugin's hook, ready to call on its own, nearest the user first."""
@@ -184,11 +208,24 @@ class Registry:
 
     def _fail(self, entry: _Entry, problem: str, hook: str) -> None:
         entry.problems.append(problem)
-        self._failed_hooks.setdefault(hook, []).append(_blame(entry, problem))
+        self._failures.append((entry, problem, hook))
 
 
 def _identity(plugin: object) -> object:
     return plugin
+
+
+def _file_source(path: Path) -> str | None:
+    with contextlib.suppress(OSError):
+        return path.read_text("utf-8", errors="replace")
+    return None
+
+
+def _module_source(name: str) -> str:
+    with contextlib.suppress(*PLUGIN_FAULTS):  # finding a module imports the packages above it
+        if (found := importlib.util.find_spec(name)) and found.origin:
+            return _file_source(Path(found.origin)) or ""
+    return ""
 
 
 def _call_hook(function: Callable[[], Any]) -> list[tuple[str, Any]]:

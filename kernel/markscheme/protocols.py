@@ -131,7 +131,7 @@ class Policy(Protocol):
 
     It has any of `before_call`; `after_call(call, context)`, which follows every call that it let
     through; and `before_run(start, calls, context)`, with a `ModelCall` for each declared model.
-    `after_call` gets no `usage` if the call failed, and an estimate if the reply had none.
+    `after_call` gets no `usage` if the call failed unbilled, and an estimate if a reply had none.
 
     Optional too: `check_plan(cases, agents, context)`, before the run, with the agents that will
     be asked; `applies(start) -> bool`, where `start` is None outside a run; `backend_keys`, which
@@ -158,6 +158,8 @@ class Recorder(Protocol):
     """Gets each run's events in order, masked. One that raises fails the run.
 
     If that happens on the last event, the others get a second `RunFinished`, which stands.
+    Optional: `concludes = True`, for one that acts on a pass. It gets each event after the others,
+    and an end that one of them failed on reaches it as `failed`.
     """
 
     def record(self, event: Event) -> Eventually[None]: ...

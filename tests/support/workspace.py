@@ -16,6 +16,13 @@ ROOT = Path(__file__).parents[2]
 COMMAND = str(Path(sys.executable).with_name("markscheme"))
 
 
+class _Process(subprocess.Popen):
+    def __exit__(self, kind, *exception):
+        if kind:  # or a test that has failed would wait for ever on a command that hangs
+            self.kill()
+        super().__exit__(kind, *exception)
+
+
 class Workspace:
     def __init__(self, path):
         self.path = path
@@ -40,7 +47,7 @@ class Workspace:
         assert "Traceback" not in done.stdout + done.stderr, done.stderr
         return done
 
-    def call(self, *arguments):
+    def call(self, *arguments, may_crash=False):
         """As `cli`, in this process, which spares its start. Signals and exits need `cli`."""
         from markscheme_plugins.cli import _root, _terminal
 
@@ -58,7 +65,7 @@ class Workspace:
                 _terminal.out.file.close()
             texts = (Path(file.name).read_text(encoding="utf-8") for file in (out, err))
             done = subprocess.CompletedProcess(arguments, code, *texts)
-        assert "INTERNAL" not in done.stderr, done.stderr
+        assert may_crash or "INTERNAL" not in done.stderr, done.stderr
         return done
 
     def json(self, *arguments, **options):
@@ -66,8 +73,13 @@ class Workspace:
         assert done.stdout, done.stderr
         return json.loads(done.stdout)
 
+    def call_json(self, *arguments):
+        done = self.call(*arguments, "--json")
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
     def spawn(self, *arguments):
-        return subprocess.Popen(
+        return _Process(
             [COMMAND, *map(str, arguments)],
             cwd=self.path,
             stdout=subprocess.PIPE,

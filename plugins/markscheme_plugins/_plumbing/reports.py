@@ -1,5 +1,6 @@
 """What the writers of report files share."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -49,6 +50,9 @@ def write_report(path: str | os.PathLike[str], pieces: Iterable[str]) -> None:
         with open(path, "w", encoding="utf-8", newline="\n") as file:
             file.writelines(pieces)
     except OSError as error:
+        if error.filename is None:  # it was opened, and half a report may read as a whole one
+            with contextlib.suppress(OSError):
+                os.truncate(path, 0)
         message = _("Can't write the report {path}: {reason}.")
         text = message.format(path=path, reason=error.strerror)
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text) from None

@@ -45,8 +45,17 @@ class Endpoint:
     def host(self) -> str:
         return host_of(self.url)
 
-    async def post(self, body: Any, read: Callable[[Any], T], context: ms.Context) -> T:
-        """Send `body`, and return what `read` makes of the reply's JSON."""
+    async def post(
+        self,
+        body: Any,
+        read: Callable[[Any], T],
+        billed: Callable[[dict[str, Any]], ms.Usage | None],
+        context: ms.Context,
+    ) -> T:
+        """Send `body`, and return what `read` makes of the reply's JSON.
+
+        A reply that is of no use may still have been paid for, which `billed` reads from it.
+        """
         reply = await fetch(
             context,
             "POST",
@@ -69,12 +78,15 @@ class Endpoint:
             return read(data)
         except Failed as failed:
             failure = Failure.read(reply.status, *failed.args)
-            raise await self._refused(failure, reply, context) from None
+            error = await self._refused(failure, reply, context)
         except Unusable as unusable:
             message = _("The reply from {host} can't be used, as {reason}: {text}")
             text = self._quote(reply.body.decode(errors="replace"), context)
             message = message.format(host=self.host, reason=unusable, text=text)
-            raise ms.AttemptError("protocol", message, retry=True) from None
+            error = ms.AttemptError("protocol", message, retry=True)
+        if reply.status < 300 and isinstance(data, dict):
+            error.usage = billed(data)
+        raise error
 
     def _serialise(self, body: Any) -> bytes:
         try:

@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 from pathlib import Path
+from traceback import walk_tb
 from typing import Annotated, Any
 
 import typer
@@ -54,18 +55,27 @@ def _exit_code(arguments: list[str], stack: contextlib.ExitStack) -> int:
         refusal = ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
         _terminal.refuse(refusal, as_json="--json" in arguments)
         return 2
-    except SystemExit as exit_:
-        return exit_.code if isinstance(exit_.code, int) else 2
     except ms.MarkschemeError as error:
         _terminal.refuse(error, as_json="--json" in arguments)
         return 1 if error.code in _REFUSALS else 2
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        if isinstance(error.__context__, BrokenPipeError) and {"--help", "-h"} & set(arguments):
+            return 0  # Typer prints the help, and takes a reader that has gone for a failure
+        if isinstance(error, SystemExit) and _is_the_commands_own(error):
+            return error.code if isinstance(error.code, int) else 2
         if os.environ.get("MARKSCHEME_DEBUG"):
             raise
         message = _("{error}. Set MARKSCHEME_DEBUG=1 for the traceback.")
         text = message.format(error=ms.describe_error(error))
         _terminal.refuse(ms.MarkschemeError("INTERNAL", text), as_json="--json" in arguments)
         return 2
+
+
+def _is_the_commands_own(exit_: SystemExit) -> bool:
+    """A plugin's command may choose its exit code. What markscheme calls on the way may not."""
+    modules = {frame.f_globals.get("__name__", "") for frame, _line in walk_tb(exit_.__traceback__)}
+    packages = {module.partition(".")[0] for module in modules - {__name__}}
+    return packages.isdisjoint({"markscheme", "markscheme_plugins"})
 
 
 def _root(
@@ -196,7 +206,10 @@ def _print_help(commands: Any) -> None:
 
 
 def _summary(offered: Any) -> str:
-    command = _resolve(offered)
+    try:
+        command = _resolve(offered)
+    except (Exception, SystemExit) as error:
+        return _("Not loaded:") + " " + ms.describe_error(error)
     if not isinstance(command, typer.Typer):
         return _usage.summary(inspect.getdoc(command))
     return text.partition("\n")[0] if isinstance(text := command.info.help, str) else ""

@@ -41,6 +41,8 @@ class VersionSource:
 
 
 class VerdictRecorder:
+    concludes = True  # on a full disk, a verdict that is written may be impossible to withdraw
+
     def __init__(self, kernel: ms.Kernel) -> None:
         self._kernel = kernel
         self._runs: dict[str, PendingVerdicts] = {}
@@ -58,7 +60,7 @@ class VerdictRecorder:
         elif any("@" in outcome.agent for outcome in event.outcomes):
             from ._verdicts import withdraw
 
-            # A second ending: another recorder failed on the first, which had passed.
+            # A second ending: another recorder failed on the first.
             await withdraw(self._kernel, event)
 
 

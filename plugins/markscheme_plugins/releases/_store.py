@@ -84,9 +84,9 @@ class Store:
         await self._insert("verdicts", attrs.asdict(verdict), conflict)
 
     async def withdraw_verdicts(self, run: str) -> bool:
-        """Return whether the run had given any."""
-        had_any = bool(await self._run("SELECT 1 FROM verdicts WHERE run = ?", run))
-        await self._run("DELETE FROM verdicts WHERE run = ?", run)
+        """Take back the run's passes, and return whether it had given any."""
+        had_any = bool(await self._run("SELECT 1 FROM verdicts WHERE run = ? AND passed", run))
+        await self._run("DELETE FROM verdicts WHERE run = ? AND passed", run)
         return had_any
 
     async def rename_verdicts(self, old: str, new: str) -> None:

@@ -103,7 +103,7 @@ class RemoteRun:
         if self._fault:
             end = attrs.evolve(end, status="failed", error=self._fault)
         await self._record(end)
-        if end.status == "passed" and self._fault:
+        if self._fault and not end.error:
             end = attrs.evolve(end, number=end.number + 1, status="failed", error=self._fault)
             await self._record(end)
         return end

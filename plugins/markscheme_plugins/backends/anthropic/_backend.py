@@ -8,7 +8,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from .._hosted import Hosted, warn_if_cut
-from ._replies import read_message
+from ._replies import read_message, read_usage
 from ._requests import message_body
 
 # Older than the SDK's, whose requests have no temperature, top_p or top_k.
@@ -34,7 +34,8 @@ class Anthropic(Hosted):
 
     async def chat(self, request: ms.ChatRequest, context: ms.Context) -> ms.ChatReply:
         endpoint = await self._endpoint("chat", context)
-        reply = await endpoint.post(message_body(request, self.extra_body), read_message, context)
+        body = message_body(request, self.extra_body)
+        reply = await endpoint.post(body, read_message, read_usage, context)
         await warn_if_cut([sent.text for sent in request.messages], reply.usage, endpoint, context)
         return reply
 

@@ -23,7 +23,7 @@ _TEXT_FIELDS = {"text": ("text",), "tool_use": ("id", "name")}
 
 def read_message(data: dict[str, Any]) -> ms.ChatReply:
     blocks, reason = data.get("content"), str(data.get("stop_reason") or "")
-    usage, model = _usage(as_table(data.get("usage"))), str(data.get("model") or "")
+    usage, model = read_usage(data), str(data.get("model") or "")
     if reason == "refusal":
         # A classifier broke the reply off, so what came before is no answer.
         return ms.ChatReply(finish="refusal", usage=usage, model=model)
@@ -63,8 +63,9 @@ def _tool_call(block: dict[str, Any]) -> ms.ToolCall:
     return ms.ToolCall(block["name"], arguments, id=block["id"])
 
 
-def _usage(counts: dict[str, Any]) -> ms.Usage | None:
+def read_usage(data: dict[str, Any]) -> ms.Usage | None:
     """Unlike OpenAI's prompt_tokens, input_tokens leaves out what went to or from the cache."""
+    counts = as_table(data.get("usage"))
     usage = ms.Usage(
         input=token_count(counts, "input_tokens"),
         output=token_count(counts, "output_tokens"),

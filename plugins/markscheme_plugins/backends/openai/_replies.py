@@ -43,7 +43,7 @@ def read_chat(data: dict[str, Any]) -> ms.ChatReply:
         tool_calls=[_tool_call(call) for call in calls],
         finish=finish,
         refusal=refusal,
-        usage=_usage(data, chat=True),
+        usage=read_usage(data),
         model=str(data.get("model") or ""),
         raw=raw,
     )
@@ -61,7 +61,7 @@ def read_embeddings(count: int, data: dict[str, Any]) -> ms.EmbedReply:
     vectors: list[Any] = [by_index.get(str(index)) for index in range(count)]
     if not all(map(_is_vector, vectors)) or len(set(map(len, vectors))) > 1:
         raise Unusable(_("its vectors are not lists of numbers of one length"))
-    return ms.EmbedReply(vectors, usage=_usage(data, chat=False))
+    return ms.EmbedReply(vectors, usage=read_usage(data, chat=False))
 
 
 def _is_vector(value: Any) -> bool:
@@ -106,7 +106,7 @@ def _tool_call(call: dict[str, Any]) -> ms.ToolCall:
     return ms.ToolCall(call["function"]["name"], arguments, id=call["id"])
 
 
-def _usage(data: dict[str, Any], *, chat: bool) -> ms.Usage | None:
+def read_usage(data: dict[str, Any], *, chat: bool = True) -> ms.Usage | None:
     usage = as_table(data.get("usage"))
     prompt, total = token_count(usage, "prompt_tokens"), token_count(usage, "total_tokens")
     # Gemini's thinking can be in the total and not in completion_tokens.

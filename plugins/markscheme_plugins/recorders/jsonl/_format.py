@@ -3,7 +3,7 @@
 import contextlib
 import fcntl
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,6 +13,7 @@ from markscheme.messages import _
 FORMAT = 1
 STARTED, SCORED, FINISHED = "run_started", "result_scored", "run_finished"
 
+_STATUSES = {"pass", "fail", "warn", "info", "error"}
 _NAMES = {ms.RunStarted: STARTED, ms.ResultScored: SCORED, ms.RunFinished: FINISHED}
 _KINDS: dict[str, Any] = {name: kind for kind, name in _NAMES.items()}
 
@@ -73,8 +74,14 @@ def reading(path: Path) -> Iterator[BinaryIO]:
 
 def decode(path: Path, data: dict[str, Any]) -> Any:
     try:
-        return from_line(data)
+        event = from_line(data)
     except (ms.MarkschemeError, KeyError) as error:
-        message = _("The log {path} is damaged, or is from a newer markscheme.").format(path=path)
-        problems = getattr(error, "problems", ())
-        raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message, problems) from None
+        raise damaged(path, getattr(error, "problems", ())) from None
+    if isinstance(event, ms.RunFinished) and not event.counts.keys() >= _STATUSES:
+        raise damaged(path)
+    return event
+
+
+def damaged(path: Path, problems: Iterable[ms.Problem] = ()) -> ms.MarkschemeError:
+    message = _("The log {path} is damaged, or is from a newer markscheme.").format(path=path)
+    return ms.MarkschemeError(ms.INVALID_ARGUMENT, message, problems)

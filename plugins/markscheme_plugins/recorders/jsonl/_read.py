@@ -57,7 +57,7 @@ class LogStore:
             _format.folder(self._kernel, suite).rmdir()
 
     def _logs(self, suite: str | None, prefix: str) -> Iterable[Path]:
-        if not self._kernel.workspace or (suite and "/" in suite):
+        if not self._kernel.workspace or (suite and ("/" in suite or not suite.isprintable())):
             return []
         pattern = glob.escape(str(_format.folder(self._kernel, suite or "")))
         return map(Path, glob.glob(f"{pattern}{'' if suite else '*'}/{prefix}*.jsonl"))

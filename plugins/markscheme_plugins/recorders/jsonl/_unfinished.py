@@ -55,6 +55,8 @@ class _Progress:
                 return  # the rest may be on its way
             if (position := position_in(data, self._start.run)) is not None:
                 result = _format.decode(self._path, data).result
+                if result.agent not in self._start.agents:
+                    raise _format.damaged(self._path)
                 self._tally.add(result)
                 self._repeats |= position in self._places
                 self._places[position] = self._offset, row_of(result)

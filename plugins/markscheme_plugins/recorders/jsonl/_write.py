@@ -51,6 +51,7 @@ class _Log:
         self._files = contextlib.ExitStack()
         self._descriptor: int | None = None
         self._begun, self._to_carry = False, 0
+        self._size_before_end: int | None = None
 
     @property
     def _draft(self) -> Path:
@@ -62,9 +63,7 @@ class _Log:
         try:
             if self._descriptor is None:
                 self._descriptor = self._open(getattr(event, "carried", 0))
-            unwritten = memoryview(_format.encode(event))
-            while unwritten:
-                unwritten = unwritten[os.write(self._descriptor, unwritten) :]
+            self._write(self._descriptor, event)
             if self._to_carry and isinstance(event, ms.ResultScored):
                 self._to_carry -= 1
                 if not self._to_carry:
@@ -78,6 +77,20 @@ class _Log:
             if not keep_open:
                 self._descriptor, self._to_carry = None, 0
                 self._files.close()
+
+    def _write(self, descriptor: int, event: ms.Event) -> None:
+        """Write a whole line or none. An end that can't be corrected is taken back too."""
+        size, is_end = os.fstat(descriptor).st_size, isinstance(event, ms.RunFinished)
+        sound = (is_end and self._size_before_end) or size
+        self._size_before_end = size if is_end else None
+        try:
+            unwritten = memoryview(_format.encode(event))
+            while unwritten:
+                unwritten = unwritten[os.write(descriptor, unwritten) :]
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.ftruncate(descriptor, sound)
+            raise
 
     def _open(self, carried: int) -> int:
         for folder in reversed(self._path.parents[: self._private_folders]):

@@ -65,7 +65,10 @@ def _refuse_single_braces(literal: str) -> None:
 
 def parse_body(written: Any) -> Any:
     """Return the JSON value with each text, keys too, as a `Text`."""
-    return _parse(_read_json(written) if isinstance(written, str) else ms.to_data(written))
+    try:
+        return _parse(_read_json(written) if isinstance(written, str) else ms.to_data(written))
+    except RecursionError as error:
+        raise BadOption(f"{error}.") from None
 
 
 def fill_body(template: Any, values: Values) -> Any:
@@ -96,6 +99,8 @@ def _read_json(written: str) -> Any:
         message = _("The body is not JSON: {reason}, on its line {line}.")
         hint = _('Write it as keys with values, such as {"message": "{{prompt}}"}.')
         raise BadOption(message.format(reason=error.msg, line=error.lineno), hint) from None
+    except ValueError as error:  # a number with too many digits
+        raise BadOption(f"{error}.") from None
 
 
 def _parse(value: Any) -> Any:
