@@ -1,4 +1,6 @@
 import os
+import signal
+import sys
 
 import pytest
 from hypothesis import settings
@@ -10,8 +12,19 @@ from support.workspace import Workspace
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # The locale is read once, which may be while the tests are collected.
 os.environ["LANGUAGE"] = "en"
+# The tests start hundreds of Pythons, each of which would compile the project anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the long tests early, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.get_closest_marker("models") is None)
 
 
 @pytest.fixture(autouse=True)
