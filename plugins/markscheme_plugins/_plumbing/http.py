@@ -1,8 +1,6 @@
 """HTTP requests with a deadline and a bound on the reply, over connections kept for a run.
 
-An httpx client rescans its whole pool on every request, which at 64 requests in flight costs
-several times the request itself. So each request borrows a bare transport from a free list. A bare
-transport keeps no cookies and follows no redirect, so credentials reach only the host asked for.
+No cookie is kept and no redirect is followed, so credentials reach only the host asked for.
 """
 
 import asyncio
@@ -10,7 +8,7 @@ import contextlib
 import ssl
 import sys
 import zlib
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -21,7 +19,10 @@ import markscheme as ms
 from markscheme.messages import _
 
 if TYPE_CHECKING:
+    import httpcore
     import httpx
+
+    from .connections import Connections
 
 _CONNECT_SECONDS = 15.0
 _CODINGS = ("gzip", "deflate", "br", "zstd")
@@ -82,12 +83,9 @@ async def get_at(
 
     The Host header, and the name that the certificate must bear, are still the URL's.
     """
-    import httpx
-
     host, tls = url.netloc.decode(), await _tls(context, needed=url.scheme == "https")
-    new_transport = partial(httpx.AsyncHTTPTransport, verify=tls)
     # Not kept: the next name at this address must show a certificate of its own.
-    pool = _Pool(host, new_transport, [await context.call(new_transport)], url.raw_host.decode())
+    pool = _Pool(host, await context.call(_connections, tls), url.raw_host.decode())
     try:
         pinned = str(url.copy_with(host=address))
         return await pool.fetch("GET", pinned, {"host": host}, None, seconds, most_bytes)
@@ -102,11 +100,10 @@ def host_of(url: str) -> str:
 
 @attrs.define
 class _Pool:
-    """The transports to one origin. Each holds at most one connection."""
+    """Requests to one origin."""
 
     _host: str
-    _new_transport: Callable[[], "httpx.AsyncHTTPTransport"]
-    _idle: list["httpx.AsyncHTTPTransport"] = attrs.Factory(list)
+    _connections: "Connections"
     _tls_name: str | None = None
 
     async def fetch(
@@ -120,10 +117,11 @@ class _Pool:
     ) -> Reply:
         import httpx
 
-        transport = self._idle.pop() if self._idle else self._new_transport()
+        from .connections import FAULTS, for_the_wire
+
         # Shorter than the deadline, so that a stall while connecting is named as one.
         timeouts = {"connect": min(_CONNECT_SECONDS, seconds * 0.9)}
-        response = None
+        connection = response = None
         try:
             async with asyncio.timeout(seconds):
                 request = httpx.Request(
@@ -133,28 +131,36 @@ class _Pool:
                     content=body,
                     extensions={"timeout": timeouts, "sni_hostname": self._tls_name},
                 )
-                response = await transport.handle_async_request(request)
-                content = await self._read(response, most_bytes)
+                sent = for_the_wire(request)
+                connection = await self._connections.borrow(sent.url)
+                response = await connection.handle_async_request(sent)
+                reply = await self._read(response, most_bytes)
         except BaseException as error:
-            await transport.aclose()
+            if connection:
+                await connection.aclose()
             if isinstance(error, TimeoutError):
                 raise self._stalled(seconds, replying=response is not None) from None
-            if isinstance(error, httpx.RequestError | httpx.InvalidURL | ssl.SSLError):
+            if isinstance(error, FAULTS):
                 raise self._failed(error) from None
             raise
-        self._idle.append(transport)
-        return Reply(response.status_code, response.headers, content)
+        self._connections.give_back(connection)
+        return reply
 
     async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
+        await self._connections.close()
 
-    async def _read(self, response: "httpx.Response", most_bytes: int) -> bytes:
-        content = bytearray()
-        async for chunk in response.aiter_raw():
+    async def _read(self, response: "httpcore.Response", most_bytes: int) -> Reply:
+        import httpx
+
+        headers, content = httpx.Headers(response.headers), bytearray()
+        async for chunk in response.aiter_stream():
             content += chunk
             self._require_within(content, most_bytes)
-        coding = response.headers.get("content-encoding", "").strip().lower()
+        await response.aclose()
+        coding = headers.get("content-encoding", "").strip().lower()
+        return Reply(response.status, headers, self._unpacked(content, coding, most_bytes))
+
+    def _unpacked(self, content: bytearray, coding: str, most_bytes: int) -> bytes:
         if not content or not any(name in coding for name in _CODINGS):
             return bytes(content)
         # Not left to httpx, which unpacks without bound: a few kilobytes can hold gigabytes.
@@ -181,14 +187,15 @@ class _Pool:
         return ms.AttemptError("timeout", message, retry=True)
 
     def _failed(self, error: Exception) -> ms.AttemptError:
+        import httpcore
         import httpx
 
         kind, retry = "connection", True
-        if isinstance(error, httpx.LocalProtocolError | httpx.InvalidURL):
+        if isinstance(error, httpcore.LocalProtocolError | httpx.InvalidURL):
             # The library's own words would quote the header, which may be a key.
             kind, retry = "request", False
             message = _("The request to {host} has a URL or a header that can't be sent.")
-        elif isinstance(error, httpx.ConnectTimeout):
+        elif isinstance(error, httpcore.ConnectTimeout):
             kind, message = "timeout", _("Connecting to {host} took too long.")
         elif "CERTIFICATE_VERIFY_FAILED" in str(error):
             retry = False
@@ -196,9 +203,9 @@ class _Pool:
                 "The certificate of {host} is not trusted: {error}. "
                 "For a private authority, set SSL_CERT_FILE."
             )
-        elif isinstance(error, httpx.ProxyError):
+        elif isinstance(error, httpcore.ProxyError):
             message = _("The proxy refused a connection to {host}: {error}.")
-        elif isinstance(error, httpx.ConnectError):
+        elif isinstance(error, httpcore.ConnectError):
             message = _("Can't connect to {host}: {error}. Check the address, and that it is up.")
         else:
             message = _("The connection to {host} broke: {error}.")
@@ -216,9 +223,7 @@ async def _open(context: ms.Context, scheme: str, host: str) -> AsyncIterator[_P
     secure_proxy = proxy is not None and proxy.startswith("https:")
     tls = await _tls(context, needed=scheme == "https" or secure_proxy)
     try:
-        via = httpx.Proxy(proxy, ssl_context=tls if secure_proxy else None) if proxy else None
-        new_transport = partial(httpx.AsyncHTTPTransport, verify=tls, proxy=via)
-        pool = _Pool(host, new_transport, [await context.call(new_transport)])
+        pool = _Pool(host, await context.call(_connections, tls, proxy))
     except (ValueError, ImportError, httpx.InvalidURL):
         message = _(
             "The proxy for {host} can't be used. Check HTTP_PROXY, HTTPS_PROXY and ALL_PROXY; "
@@ -231,11 +236,18 @@ async def _open(context: ms.Context, scheme: str, host: str) -> AsyncIterator[_P
         await pool.close()
 
 
+def _connections(tls: ssl.SSLContext, proxy: str | None = None) -> "Connections":
+    """Called in a thread, as the import is slow."""
+    from .connections import Connections
+
+    return Connections(tls, proxy)
+
+
 async def _tls(context: ms.Context, *, needed: bool) -> ssl.SSLContext:
     import httpx
 
     if not needed:
-        # Never used, but without one every transport would load the certificates.
+        # Never used, but without one a connection might load the certificates.
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         return await context.once(httpx.create_ssl_context, httpx.create_ssl_context)

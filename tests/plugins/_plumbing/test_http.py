@@ -1,8 +1,10 @@
 """The HTTP pool, through the `openai` backend."""
 
+import asyncio
 import contextlib
 import json
 import os
+import select
 import socket
 import ssl
 import subprocess
@@ -12,6 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import markscheme as ms
+from markscheme_plugins._plumbing.http import fetch
 from support.lab import Lab
 from support.server import HANG, Reply, ScriptedServer, completion, shout
 from support.workspace import ROOT
@@ -34,9 +38,34 @@ class Greeter(BaseHTTPRequestHandler):
         self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
 
 
+class Tunnel(BaseHTTPRequestHandler):
+    """A proxy that lets `me:word` through to a port on loopback."""
+
+    def do_CONNECT(self):
+        known = self.headers["proxy-authorization"] == "Basic bWU6d29yZA=="
+        self.send_response(200 if known else 407)
+        self.end_headers()
+        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far:
+            ends = {far: self.connection, self.connection: far}
+            while known and (data := (ready := select.select(ends, [], [])[0][0]).recv(65536)):
+                ends[ready].sendall(data)
+
+
+@pytest.fixture(scope="module")
+def certified(tmp_path_factory):
+    """A server's TLS settings for 127.0.0.1, and the certificate to trust."""
+    certificate, key = (tmp_path_factory.mktemp("tls") / name for name in ("cert.pem", "key.pem"))
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext"
+    command = [*make.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
+
+
 @contextlib.contextmanager
-def greeter(tls=None):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Greeter) as http:
+def greeter(tls=None, handler=Greeter):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as http:
         if tls:
             http.socket = tls.wrap_socket(http.socket, server_side=True)
         threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
@@ -51,6 +80,27 @@ def test_connections_are_reused():
         run = Lab(url).run(24, concurrency=3)
     assert {result.status for result in run.results} == {"fail"}
     assert len({result.answer for result in run.results}) <= 3
+
+
+@pytest.mark.parametrize("warning", [b"Connection: close\r\n", b""])
+def test_a_connection_that_the_server_closed_is_not_used_again(warning):
+    closed = threading.Semaphore(0)
+
+    class Curt(Greeter):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n%sContent-Length: 0\r\n\r\n" % warning)
+            self.connection.shutdown(socket.SHUT_WR)
+            closed.release()
+
+    async def twice(url):
+        async with ms.Kernel().context() as context:
+            for _call in range(2):
+                reply = await fetch(context, "POST", url, headers={}, seconds=30, most_bytes=9)
+                assert reply.status == 200 and closed.acquire(timeout=30)
+
+    with greeter(handler=Curt) as url:
+        asyncio.run(twice(url))
 
 
 def test_many_calls_at_once_each_get_their_own_reply(server):
@@ -108,13 +158,29 @@ def test_a_bad_proxy_is_named_without_its_password(server, monkeypatch):
     assert "HTTP_PROXY" in error.message and "hunter2" not in error.message
 
 
-def test_certificates_are_checked_against_ssl_cert_file(tmp_path, monkeypatch):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext"
-    command = [*make.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+def test_a_tunnel_is_checked_and_reused(certified, monkeypatch):
+    tls, certificate = certified
+    with greeter(tls) as url, greeter(handler=Tunnel) as proxy:
+        monkeypatch.setenv("HTTPS_PROXY", proxy)
+        assert "407" in Lab(url).error().message
+        monkeypatch.setenv("HTTPS_PROXY", proxy.replace("//", "//me:word@"))
+        assert "trusted" in Lab(url).error().message
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        (port,) = {result.answer for result in Lab(url).run(3, concurrency=1).results}
+    assert port.isdigit()
+
+
+def test_a_proxy_may_itself_be_reached_over_tls(certified, server, monkeypatch):
+    tls, certificate = certified
+    with greeter(tls) as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy)
+        assert "trusted" in Lab(server.url).error().message
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert Lab(server.url).chat().text.isdigit() and not server.requests
+
+
+def test_certificates_are_checked_against_ssl_cert_file(certified, tmp_path, monkeypatch):
+    tls, certificate = certified
     with greeter(tls) as url:
         error = Lab(url).error()
         assert (error.kind, error.retry) == ("connection", False) and "trusted" in error.message

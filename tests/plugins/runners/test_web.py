@@ -7,7 +7,7 @@ import subprocess
 import zlib
 from ipaddress import ip_address
 
-import httpx
+import httpcore
 import pytest
 
 import markscheme as ms
@@ -64,9 +64,9 @@ def transport(monkeypatch):
         reply = stub.replies.pop(0) if stub.replies else (200, {})
         if isinstance(reply, Exception):
             raise reply
-        return httpx.Response(reply[0], headers=reply[1], stream=httpx.ByteStream(b"page"))
+        return httpcore.Response(reply[0], headers=reply[1], content=b"page")
 
-    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", handle)
+    monkeypatch.setattr(httpcore.AsyncHTTPConnection, "handle_async_request", handle)
     return stub
 
 
@@ -121,17 +121,17 @@ def test_it_connects_to_the_address_that_it_checked(address, sealed, transport):
     sealed.names = {"site.test": [address]}
     assert fetch("https://site.test:8443/a%20b?c=d") == ("page", ())
     (request,) = transport.requests
-    assert ip_address(request.url.host) == ip_address(address)
-    assert (request.url.port, request.url.raw_path) == (8443, b"/a%20b?c=d")
-    assert request.headers["host"] == "site.test:8443"
+    assert ip_address(request.url.host.decode()) == ip_address(address)
+    assert (request.url.port, request.url.target) == (8443, b"/a%20b?c=d")
+    assert (b"host", b"site.test:8443") in request.headers
     assert (request.extensions["sni_hostname"], sealed.lookups) == ("site.test", ["site.test"])
 
 
 def test_the_next_address_is_tried(sealed, transport):
     sealed.names = {"site.test": ["2606:4700::1", PUBLIC]}
-    transport.replies = [httpx.ConnectError("no route")]
+    transport.replies = [httpcore.ConnectError("no route")]
     assert fetch("http://site.test/") == ("page", ())
-    assert transport.requests[1].url.host == PUBLIC
+    assert transport.requests[1].url.host.decode() == PUBLIC
 
 
 def test_an_unknown_name_is_told_to_the_model():
