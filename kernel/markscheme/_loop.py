@@ -1,6 +1,7 @@
 """The run loop: concurrency, the run's deadline and cancellation."""
 
 import asyncio
+import contextlib
 import math
 import time
 from collections.abc import AsyncGenerator, Coroutine, Iterable, Iterator
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.05
 # What attempts and recorders each get once a run is stopped: with resources, under a second.
 _GRACE_SECONDS = 0.3
+_CLOSING_SECONDS = 5  # how long further cancels are put off while a stopped run is recorded
 _UNREAD_RESULTS = 8
 
 
@@ -58,7 +60,7 @@ class RunLoop:
         finally:
             if not driver.done():
                 self._end("stopped")
-            await asyncio.shield(driver)
+            await _see_out(driver)
 
     async def _drive(self) -> None:
         plan = self._plan
@@ -175,3 +177,18 @@ class RunLoop:
         if self._told_to_stop():
             self._end("stopped")
         return self._status is not None
+
+
+async def _see_out(driver: asyncio.Task[None]) -> None:
+    """Wait for the run's end even if cancelled again, as anyio does at every `await`.
+
+    Otherwise a server that is shutting down would exit before the run is recorded.
+    """
+    try:
+        await asyncio.shield(driver)
+    except asyncio.CancelledError:
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        while not driver.done() and (left := deadline - time.monotonic()) > 0:
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.wait([driver], timeout=left)
+        raise

@@ -90,6 +90,21 @@ def test_cancelling_records_a_stopped_run_with_its_results(workspace):
     assert events.seen[-1].status == "stopped"
 
 
+def test_a_task_that_is_cancelled_again_and_again_ends_after_its_run():
+    events = Events()
+
+    async def cancel_as_anyio_does():
+        run = ms.Kernel().arun(echo_suite(5), agents=[hangs_from_the_third], recorders=[events])
+        task = asyncio.create_task(run)
+        while len(events.results) < 2:
+            await asyncio.sleep(0.01)
+        while task.cancel():
+            await asyncio.sleep(0)
+        assert task.cancelled() and isinstance(events.seen[-1], ms.RunFinished)
+
+    asyncio.run(cancel_as_anyio_does())
+
+
 @pytest.mark.parametrize("close", [contextlib.aclosing, contextlib.nullcontext])
 def test_leaving_a_stream_stops_the_run(close):
     events = Events()
