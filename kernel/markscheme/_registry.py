@@ -90,7 +90,8 @@ class Registry:
 
     def hint(self, hook: str, name: str) -> str:
         """For an unknown name: the known ones, and the plugins that might have offered it."""
-        return " ".join([suggest(name, self.offers(hook)), *self.problems()]).strip()
+        known = (k for k, offer in self.offers(hook).items() if not getattr(offer, "internal", 0))
+        return " ".join([suggest(name, known), *self.problems()]).strip()
 
     def failures(self, hook: str) -> Sequence[str]:
         """Why offers for this hook may be missing. A plugin that is half set up counts too."""
@@ -195,7 +196,9 @@ class Registry:
                 else:
                     offered.pop(name, None)  # picking one could silently change what passes
                     message = _("It and {other} both offer '{name}' in {hook}. Disable one.")
-                    self._fail(entry, message.format(other=owner, name=name, hook=hook), hook)
+                    message = message.format(other=owner, name=name, hook=hook)
+                    ways = " / ".join(f'disable = ["{e.origin}:{e.name}"]' for e in (owner, entry))
+                    self._fail(entry, f"{message} ({ways})", hook)
         return offered
 
     def _guard(self, entry: _Entry, work: Callable[[], Any], hook: str = "") -> Any:

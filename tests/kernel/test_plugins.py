@@ -76,6 +76,32 @@ def test_a_clash_names_both_owners_and_the_rest_still_work():
         score_answer("same", "1", kernel=kernel)
 
 
+def test_a_package_replaces_a_built_in_backend_as_the_clash_says(workspace, monkeypatch):
+    workspace.write("site/mine-1.dist-info/METADATA", "Name: mine\nVersion: 1\n")
+    workspace.write("site/mine-1.dist-info/entry_points.txt", "[markscheme]\nopenai = my_openai\n")
+    monkeypatch.syspath_prepend(workspace.path / "site")
+    monkeypatch.setitem(sys.modules, "my_openai", plugin("mine", backends={"openai": Number}))
+    with pytest.raises(ms.MarkschemeError) as clash:
+        ms.Kernel().backend("openai")
+    assert 'disable = ["markscheme:openai"]' in str(clash.value)
+    assert isinstance(
+        ms.Kernel(config={"disable": ["markscheme:openai"]}).backend("openai"), Number
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("s.md", "| ID | Prompt | Expected | Type |\n|-|-|-|-|\n| a | b | c | net |\n"),
+        ("s.yaml", "cases: [{input: b, graders: [net]}]"),
+    ],
+)
+def test_an_internal_scorer_is_not_suggested(workspace, file, text):
+    workspace.write(f".agents/evals/{file}", text)
+    (problem,) = workspace.kernel().check("s")
+    assert "contains" in problem.hint and "net_expect" not in problem.hint
+
+
 @pytest.mark.parametrize(
     ("source", "problem"),
     [

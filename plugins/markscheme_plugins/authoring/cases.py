@@ -9,7 +9,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt, suggest
 
-from ..formats.parts import NEAR_THRESHOLD, content_id, scorer_named
+from ..formats.parts import NEAR_THRESHOLD, content_id, scorer_named, scorers_for_users
 from ._appending import append_cases, linked_dataset, taking_turns
 
 __all__ = ["add_case"]
@@ -92,5 +92,5 @@ def _checks(kernel: ms.Kernel, suite: ms.Suite, kind: str | None) -> list[ms.Che
     if scorer := scorer_named(kernel, kind):
         return [ms.Check(scorer)]
     message = _("Unknown type '{value}'.").format(value=excerpt(kernel.mask(kind), 80))
-    hint = suggest(kind, ["near", *kernel.offers("scorers")])
+    hint = suggest(kind, ["near", *scorers_for_users(kernel)])
     raise ms.MarkschemeError(ms.INVALID_ARGUMENT, f"{message} {hint}")

@@ -144,7 +144,7 @@ class CaseReader:
         near = kind.casefold() in ("", "near")
         scorer = self._near if near else scorer_named(self._kernel, kind)
         if scorer is None:
-            hint = suggest(kind, ["Near", *self._kernel.offers("scorers")])
+            hint = suggest(kind, ["Near", *scorers_for_users(self._kernel)])
             hint = " ".join([hint, *self._broken_plugins])
             problems.append(
                 _wrong("type", self._kernel.mask(kind), _("Unknown type '{value}'."), hint)
@@ -169,6 +169,11 @@ def scorer_named(kernel: ms.Kernel, written: str) -> str | None:
     if written in (offered := kernel.offers("scorers")):
         return written
     return next((name for name in offered if name.casefold() == written.casefold()), None)
+
+
+def scorers_for_users(kernel: ms.Kernel) -> list[str]:
+    offered = kernel.offers("scorers")
+    return [name for name, kind in offered.items() if not getattr(kind, "internal", False)]
 
 
 def cells_of(case: ms.Case, near: str) -> Iterator[tuple[str, str]]:
