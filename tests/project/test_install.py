@@ -109,7 +109,13 @@ def test_the_example_plugin_installs_and_offers_a_scorer_and_a_backend(
         | long | {"word " * 49} | | max_words |
         """,
     )
-    results = json.loads(run(markscheme, "eval", "--json", cwd=workspace.path, code=1))["results"]
+    workspace.write(
+        ".agents/evals/tight.yaml",
+        "cases: [{input: hello, graders: [{type: max_words, limit: 2}]}]",
+    )
+    lines = run(markscheme, "eval", "--json", cwd=workspace.path, code=1).splitlines()
+    results, (tight,) = (json.loads(line)["results"] for line in lines)
+    assert (tight["status"], tight["reason"]) == ("fail", "3 words")
     assert results[0]["answer"] == "You said: hello"
     assert [(r["status"], r["reason"]) for r in results] == [
         ("pass", "3 words"),

@@ -1,6 +1,7 @@
 import attrs
 
 import markscheme as ms
+from markscheme.protocols import Backend, Scorer
 
 
 @attrs.frozen
@@ -21,10 +22,10 @@ class Parrot:
 
 
 @ms.hookimpl
-def markscheme_scorers():
+def markscheme_scorers() -> dict[str, type[Scorer]]:
     return {"max_words": MaxWords}
 
 
 @ms.hookimpl
-def markscheme_backends():
+def markscheme_backends() -> dict[str, type[Backend]]:
     return {"parrot": Parrot}
