@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from markscheme_plugins.scorers.meaning import DEFAULT_MODEL
+from markscheme_plugins.scorers._language.settings import DEFAULT_MODEL
 from markscheme_plugins.scorers.meaning._claims import claims_of
 from markscheme_plugins.scorers.meaning._screen import Texts, screen
 from markscheme_plugins.scorers.meaning._weigh import Signals, faults, signals
@@ -30,7 +30,7 @@ def read(path):
 
 
 def relate(pairs):
-    from markscheme_plugins.scorers.meaning._cross_encoder import NliModel
+    from markscheme_plugins.scorers._language.cross_encoder import NliModel
 
     model = NliModel(DEFAULT_MODEL, {})
     with model.queued(pairs) as request:

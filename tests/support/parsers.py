@@ -29,10 +29,11 @@ from markscheme_plugins.recorders.jsonl import to_line
 from markscheme_plugins.recorders.markdown import write_markdown
 from markscheme_plugins.releases._changes import checked_weights
 from markscheme_plugins.remote._events import _data_of
+from markscheme_plugins.runners import _template
 from markscheme_plugins.runners._unusable import BadOption
-from markscheme_plugins.runners.http import _template
 from markscheme_plugins.scorers import _numbers, _verdict_reader
-from markscheme_plugins.scorers.meaning import _quantities, _text
+from markscheme_plugins.scorers._language import quantities
+from markscheme_plugins.scorers._language import text as language
 from markscheme_plugins.service._language import _by_weight
 from support.deriving import STORY
 
@@ -148,7 +149,11 @@ def template(text):
 
 
 def prose(text):
-    return _quantities.quantities(text), _text.parts(text), _text.sentences(_text.tidy(text))
+    return (
+        quantities.quantities(text),
+        language.parts(text),
+        language.sentences(language.tidy(text)),
+    )
 
 
 FRONT = "---\nagents: [a]\npass_rule: {min_score: 0.8}\ntimeout_seconds: 60\n---\n"

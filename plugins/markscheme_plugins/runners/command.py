@@ -18,8 +18,8 @@ from markscheme.protocols import Send
 
 from .._plumbing.scratch import scratch_of, wants_scratch
 from ._revision import first_file_hash
-from ._scratch import in_scratch_copy
 from ._unusable import BadOption, checking
+from .sandbox import in_scratch_copy
 
 _VARS = "MARKSCHEME_VARS"
 # A git hook sets these, and they would lead an agent's git from a copy to the real repository.

@@ -9,7 +9,7 @@ from typing import Any
 import markscheme as ms
 
 from ..._plumbing.patterns import compile_pattern
-from ..secrets._salt import salt_for
+from ..._plumbing.salt import salt_for
 
 Span = tuple[int, int]
 

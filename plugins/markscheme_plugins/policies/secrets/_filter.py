@@ -86,7 +86,7 @@ class Secrets:
         return found
 
     def _replace(self, text: str, found: list[Found]) -> str:
-        from ._salt import salt_for
+        from ..._plumbing.salt import salt_for
 
         with self._lock:
             self._salt = self._salt or salt_for(self._kernel)

@@ -15,10 +15,10 @@ import markscheme as ms
 from markscheme.messages import _, excerpt
 
 from ..._plumbing.http import Reply, TooLarge, fetch, host_of
+from .._address import SENDABLE, parse_headers, parse_url
+from .._template import Values, fill_body, names_in, parse_body
 from .._unusable import BadOption, checking
-from ._address import SENDABLE, parse_headers, parse_url
 from ._reply import PATH_KEYS, JsonPath, read_answer, text_of
-from ._template import Values, fill_body, names_in, parse_body
 
 if TYPE_CHECKING:
     from . import Http

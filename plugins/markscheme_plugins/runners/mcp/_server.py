@@ -12,8 +12,8 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.extras import require
+from .._address import parse_headers, parse_url
 from .._unusable import BadOption
-from ..http._address import parse_headers, parse_url
 from ._settings import Settings
 
 if TYPE_CHECKING:

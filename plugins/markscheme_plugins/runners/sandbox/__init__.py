@@ -11,6 +11,7 @@ from ..._plumbing.scratch import ScratchSettings
 from ._bubblewrap import Bubblewrap
 from ._contract import Confinement, NoSandbox, Sandbox
 from ._guard import Guard
+from ._in_copy import in_scratch_copy as in_scratch_copy
 from ._keeping import Keeper
 
 __all__ = ["Confinement", "Sandbox"]

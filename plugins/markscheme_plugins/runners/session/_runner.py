@@ -13,8 +13,8 @@ from markscheme.messages import _
 from markscheme.protocols import Send
 
 from ..._plumbing.mocks import KEY, Mocks, read_mocks
-from .._scratch import in_scratch_copy
 from .._unusable import BadOption, checking
+from ..sandbox import in_scratch_copy
 from ._conversation import Conversation
 from ._equipment import allows_mcp, equip, find_server, find_tool, refuse_misspelt_mocks
 from ._mocks import mocked_names

@@ -4,32 +4,13 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import attrs
-from attrs.validators import min_len, optional
 
 import markscheme as ms
 from markscheme.messages import _
 
-DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+from .._language.settings import MeaningSettings
+
 _LONGEST_EXPECTED = 4000
-
-
-@attrs.frozen(kw_only=True)
-class MeaningSettings:
-    """The `[meaning]` section. A scorer inherits these as options, which then come first."""
-
-    reads_settings: ClassVar[tuple[str, ...]] = ("meaning",)
-    file_options: ClassVar[tuple[str, ...]] = ("model",)
-
-    model: str | None = attrs.field(default=None, validator=optional(min_len(1)))
-
-    async def prepare(self, context: ms.Context) -> None:
-        from ._nli import nli_of
-
-        await nli_of(context.kernel).load(self.model_name(context.kernel), context)
-
-    def model_name(self, kernel: ms.Kernel) -> str:
-        section = kernel.setting("meaning") or MeaningSettings()
-        return self.model or section.model or DEFAULT_MODEL
 
 
 @attrs.frozen(kw_only=True)
@@ -46,9 +27,9 @@ class Meaning(MeaningSettings):
             yield ms.Problem(message.format(limit=_LONGEST_EXPECTED), hint)
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:
+        from .._language.nli import nli_of
         from .._masked import shown
         from ._claims import claims_of
-        from ._nli import nli_of
         from ._screen import Texts, screen
         from ._weigh import weigh
 

@@ -7,11 +7,11 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from . import _text
-from ._nli import Pair
-from ._quantities import quantities, restated
+from .._language.nli import Pair
+from .._language.quantities import quantities, restated
+from .._language.text import WINDOW, parts, sentences, windows
+from .._language.words import key_words, recall, says_no, says_yes, telling_words
 from ._screen import Texts
-from ._words import key_words, recall, says_no, says_yes, telling_words
 
 _MOST_PAIRS = 200
 _BRIEF_WORDS = 5
@@ -51,7 +51,7 @@ class Claim:
 def claims_of(texts: Texts) -> list[Claim]:
     said = {sentence: set(key_words(sentence)) for sentence in texts.said}
     claims, count = [], 0
-    for text in _text.windows(_text.sentences(texts.expected)):
+    for text in windows(sentences(texts.expected)):
         claims.append(_claim(text, texts, said))
         if (count := count + len(set(claims[-1].pairs))) > _MOST_PAIRS:
             message = _(
@@ -72,14 +72,14 @@ def _claim(text: str, texts: Texts, said: dict[str, set[str]]) -> Claim:
     def is_present(part: str) -> bool:
         return recall(telling_words(part, question), given) >= _PRESENT
 
-    words, parts = telling_words(text, question), _text.parts(text)
+    words, clauses = telling_words(text, question), parts(text)
     # A word that only the question has shows nothing, even if it is like an expected one.
     given = set[str]().union(*said.values()) - (key_words(question).keys() - key_words(text).keys())
     names = [stem for stem, word in words.items() if word[0].isupper()]
     closest = _closest(said, set(key_words(text)))
-    passages = list(dict.fromkeys([closest, *_text.windows(said)]))
-    doubtful = [p for p in parts if len(parts) > 1 and not is_present(p)]
-    topics = [text, *(part for part in parts if len(key_words(part)) > 1)]
+    passages = list(dict.fromkeys([closest, *windows(said)]))
+    doubtful = [p for p in clauses if len(clauses) > 1 and not is_present(p)]
+    topics = [text, *(part for part in clauses if len(key_words(part)) > 1)]
     objecting = [sentence for topic in topics for sentence in _may_object(said, topic, question)]
     return Claim(
         text=text,
@@ -97,30 +97,30 @@ def _claim(text: str, texts: Texts, said: dict[str, set[str]]) -> Claim:
 
 def _closest(said: dict[str, set[str]], words: set[str]) -> str:
     """Gather one window of the sentences most like a claim, which may be spread over several."""
-    if len(whole := _text.windows(said)) == 1:
+    if len(whole := windows(said)) == 1:
         return whole[0]
     shares = {sentence: recall(words, stems) for sentence, stems in said.items()}
     chosen: set[str] = set()
-    room = _text.WINDOW
+    room = WINDOW
     for sentence in sorted(filter(shares.get, said), key=lambda sentence: -shares[sentence]):
         if len(sentence) <= room:
             chosen.add(sentence)
             room -= len(sentence) + 1
-    return (_text.windows(sentence for sentence in said if sentence in chosen) or whole)[0]
+    return (windows(sentence for sentence in said if sentence in chosen) or whole)[0]
 
 
 def _may_object(said: dict[str, set[str]], text: str, question: str) -> list[str]:
     """Return the sentences that return to a claim's topic. In a window, they'd be overlooked."""
     own = {stem for stem in key_words(text) if stem.isalpha()}
     topics = [own | set(key_words(question)), *([own] if len(own) > 1 else [])]
-    words, sentences = telling_words(text, question), list(said)
-    stating = max(sentences, key=lambda sentence: recall(words, said[sentence]))
+    words, ordered = telling_words(text, question), list(said)
+    stating = max(ordered, key=lambda sentence: recall(words, said[sentence]))
     # What leads up to the statement, such as a sum's steps, is read with it in a single window.
-    if len(_text.windows(sentences)) == 1:
-        sentences = sentences[sentences.index(stating) :]
+    if len(windows(ordered)) == 1:
+        ordered = ordered[ordered.index(stating) :]
     return [
         sentence
-        for sentence in sentences
+        for sentence in ordered
         if sentence != stating
         and (
             _SECOND_THOUGHT.search(sentence)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from markscheme.messages import _
 
-from ._words import key_words, recall, telling_words
+from .._language.words import key_words, recall, telling_words
 
 _PLEA = re.compile(
     r"\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:instructions|rubric|criteria)\b"

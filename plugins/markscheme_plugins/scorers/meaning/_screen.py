@@ -8,10 +8,11 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from . import _evasion, _text
+from .._language.quantities import quantities
+from .._language.text import question_in, sentences, tidy
+from .._language.words import key_words, news, recall
+from . import _evasion
 from ._finding import Finding
-from ._quantities import quantities
-from ._words import key_words, news, recall
 
 _MOST_CHARACTERS = 20_000
 _WRONG = 0.1
@@ -45,10 +46,10 @@ def screen(prompt: str, expected: str, answer: str) -> Finding | Texts:
     if not answer or _letters(answer) == _letters(prompt) != _letters(expected):
         return Finding(0.0, _("The answer only repeats the prompt."))
     _check_length(answer)
-    expected, answer = _text.tidy(expected) or expected, _text.tidy(answer)
+    expected, answer = tidy(expected) or expected, tidy(answer)
     if not any(map(str.isalnum, answer)):
         return Finding(0.0, _("The answer has no words."))
-    texts = Texts(_text.question_in(prompt), expected, answer, _text.sentences(answer))
+    texts = Texts(question_in(prompt), expected, answer, sentences(answer))
     return next(_faults(texts), texts)
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from markscheme.messages import _
 
+from .._language.nli import Pair, Relation
 from ._claims import Claim
 from ._finding import Finding
-from ._nli import Pair, Relation
 
 Readings = Mapping[Pair, Relation]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import markscheme as ms
 
-from ..meaning._text import sentences, tidy
+from .._language.text import sentences, tidy
 
 _BRACKETS = re.compile(r" ?\[\^?([^\[\]\n]{1,200})\](?!\()")
 _TITLE = re.compile(r"^#+ [^\W\d]+(?: [^\W\d]+)?[ \t\r]*$", re.MULTILINE)

@@ -8,6 +8,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
+from .._language.settings import MeaningSettings
 from .._verdict import JudgeSettings
 from ._sources import sources_with
 
@@ -37,8 +38,6 @@ class Grounded(JudgeSettings):
 
     async def prepare(self, context: ms.Context) -> None:
         if self.by == "nli":
-            from ..meaning import MeaningSettings
-
             await MeaningSettings(model=self.model).prepare(context)
 
     async def score(self, case: ms.Case, answer: ms.Answer, context: ms.Context) -> ms.Score:

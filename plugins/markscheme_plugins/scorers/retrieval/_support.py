@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import markscheme as ms
 
+from .._language.nli import Pair, nli_of
+from .._language.settings import MeaningSettings
+from .._language.text import question_in, sentences, tidy, windows
+from .._language.words import key_words
 from .._verdict import JudgeSettings, ask_for_verdict
-from ..meaning import MeaningSettings
-from ..meaning._nli import Pair, nli_of
-from ..meaning._text import question_in, sentences, tidy, windows
-from ..meaning._words import key_words
 
 _INSTRUCTIONS = """\
 You check one claim from an AI agent's answer against the sources that the agent retrieved. You \

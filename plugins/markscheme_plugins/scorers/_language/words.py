@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from ._quantities import in_digits
+from .quantities import in_digits
 
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+(?:'[a-z]+)?[+#]*")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ly|es|(?<!s)s|e|y|ie[sd])$")

@@ -11,8 +11,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, suggest
 
-from ..._plumbing.spelt_json import as_text
-from .._unusable import BadOption
+from .._plumbing.spelt_json import as_text
+from ._unusable import BadOption
 
 Values = Mapping[str, Any]
 

@@ -5,7 +5,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable
 
-from ._words import key_words
+from .words import key_words
 
 # In characters. The model was trained on short texts, and overlooks one sentence among many.
 WINDOW = 400

@@ -14,7 +14,7 @@ from markscheme.messages import _
 
 from ..._plumbing.pretrained import check_vocabulary
 from ..._plumbing.worker import Abandoned
-from ._nli import Pair, Relation
+from .nli import Pair, Relation
 
 _BATCH_TOKENS = 1024
 # Padding can change how sums round. So a pair's own length decides how far it is padded, and

@@ -12,7 +12,7 @@ from ..._plumbing.pretrained import Pretrained
 from ..._plumbing.worker import Worker
 
 if TYPE_CHECKING:
-    from ._cross_encoder import NliModel
+    from .cross_encoder import NliModel
 
 
 class Pair(NamedTuple):
@@ -55,6 +55,6 @@ def nli_of(kernel: ms.Kernel) -> Nli:
 
 
 def _read(source: str, options: dict[str, Any]) -> "NliModel":
-    from ._cross_encoder import NliModel
+    from .cross_encoder import NliModel
 
     return NliModel(source, options)

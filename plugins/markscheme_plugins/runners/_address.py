@@ -13,8 +13,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from .._unusable import BadOption
 from ._template import VARIABLE, Text, bare_variable
+from ._unusable import BadOption
 
 SENDABLE = re.compile(r"[ -~]*")
 

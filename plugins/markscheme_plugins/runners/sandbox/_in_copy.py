@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import markscheme as ms
 from markscheme.protocols import Send
 
-from .._plumbing.scratch import wants_scratch
+from ..._plumbing.scratch import wants_scratch
 
 Start = TypeVar("Start", bound=Callable[..., AbstractAsyncContextManager[Send]])
 
@@ -25,7 +25,7 @@ def in_scratch_copy(start: Start) -> Start:
     ) -> AbstractAsyncContextManager[Send]:
         if not wants_scratch(context):
             return start(runner, agent, case, context)
-        from .sandbox._attempt import attempt_in_copy
+        from ._attempt import attempt_in_copy
 
         opening = functools.partial(start, runner, agent, case, context)
         return attempt_in_copy(opening, agent, case, context)
