@@ -127,8 +127,8 @@ class Registry:
             entries.append(_Entry(point.name, packages[point.dist], _INSTALLED, point.load, source))
         for file in self._kernel.config.plugins:
             path = (self._kernel.workspace or Path()) / file
-            load, source = partial(self._import, path), partial(_file_source, path)
-            entries.append(_Entry(path.stem, file, _WORKSPACE, load, source))
+            load, read = partial(self._import, path), partial(_file_source, path)
+            entries.append(_Entry(path.stem, file, _WORKSPACE, load, read))
         for plugin in arguments:
             name = getattr(plugin, "__name__", type(plugin).__name__)
             entries.append(_Entry(name, "argument", _ARGUMENT, partial(_identity, plugin)))
