@@ -73,12 +73,15 @@ def test_rescore_uses_todays_checks_and_calls_no_agent(shop, server):
 
 def test_failed_reruns_what_missed_even_after_one_case_was_tried(shop, server):
     shop.suite("s", "ok | a | A | Exact", "x | b | no | Exact", "y | c | no | Exact | Warn")
-    assert shop.cli("eval", "--failed").returncode == 2
+    assert shop.call("eval", "--failed").returncode == 2
     shop.kernel().run("s")
     shop.kernel().run("s", cases=["x"])
     shop.suite("s", "ok | a | A | Exact", "x | b | B | Exact", "y | c | C | Exact | Warn")
-    assert [result["case"] for result in shop.json("eval", "--failed")["results"]] == ["x", "y"]
-    done = shop.cli("eval", "--failed")
+    assert [result["case"] for result in shop.call_json("eval", "--failed")["results"]] == [
+        "x",
+        "y",
+    ]
+    done = shop.call("eval", "--failed")
     assert (done.returncode, "nothing to run" in done.stderr) == (2, True)
 
 
@@ -86,9 +89,9 @@ def test_failed_reruns_on_the_model_and_repeats_that_failed(shop, server):
     shop.suite("s", "a | a | A | Exact")
     server.script(lambda r: completion("no") if r.json["model"] == "large" else shout(r))
     shop.kernel().run("s", model="lab/large", repeat=2)
-    run = shop.json("eval", "--failed")
+    run = shop.call_json("eval", "--failed")
     assert [(r["model"], r["status"]) for r in run["results"]] == [("lab/large", "fail")] * 2
-    assert shop.cli("eval", "--failed", "--model", "lab/small").returncode == 0
+    assert shop.call("eval", "--failed", "--model", "lab/small").returncode == 0
 
 
 def test_the_judge_is_cached_only_when_asked_and_an_agent_never(shop, server):
@@ -102,7 +105,7 @@ def test_the_judge_is_cached_only_when_asked_and_an_agent_never(shop, server):
 
     cached = {"overrides": {"cache_judge": True}}
     shop.suite("s", "a | one | ONE")
-    assert shop.cli("eval", "--cache-judge").returncode == 0
+    assert shop.call("eval", "--cache-judge").returncode == 0
     assert [calls(**cached), calls(), calls(**cached, repeat=2)] == [1, 2, 4]
     shop.suite("s", "a | one | 1")
     assert [calls(**cached), calls(**cached)] == [2, 1]
@@ -134,6 +137,6 @@ def test_prune_deletes_only_old_logs(shop):
 )
 def test_options_that_cannot_work_are_refused_as_json_too(shop, server, arguments):
     suite = shop.suite("s", FIVE[0])
-    done = shop.cli(*arguments, "--json")
+    done = shop.call(*arguments, "--json")
     assert (done.returncode, json.loads(done.stdout)["code"]) == (2, "INVALID_ARGUMENT")
     assert (server.requests, "c0" in suite.read_text()) == ([], True)

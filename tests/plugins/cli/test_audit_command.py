@@ -51,7 +51,7 @@ def test_the_judge_calls_are_announced_and_a_dry_run_makes_none(judged, server):
 
 def test_a_judge_that_gives_no_verdict_exits_2(judged, server):
     server.script(completion("Looks right to me."))
-    done = judged.cli("audit", "returns")
+    done = judged.call("audit", "returns")
     assert done.returncode == 2
     assert "not scored (error: judge): expected, empty" in done.stdout
 
@@ -67,7 +67,7 @@ def test_a_judge_that_gives_no_verdict_exits_2(judged, server):
 )
 def test_an_audit_that_cannot_be_done_exits_2(workspace, grader, arguments, message):
     write(workspace, grader)
-    done = workspace.cli("audit", "returns", *arguments)
+    done = workspace.call("audit", "returns", *arguments)
     assert done.returncode == 2
     assert message in done.stdout + done.stderr
 

@@ -53,7 +53,7 @@ def test_min_accuracy_holds_for_every_scorer(shop, least, code):
 
 def test_one_class_never_meets_min_accuracy(shop):
     shop.write("data.csv", "prompt,expected,answer,label\np,x,x,yes")
-    done = shop.cli(*EXACT, "--min-accuracy", "1%")
+    done = shop.call(*EXACT, "--min-accuracy", "1%")
     assert (done.returncode, "Every row has the same label" in done.stdout) == (1, True)
 
 
@@ -68,7 +68,7 @@ def test_one_class_never_meets_min_accuracy(shop):
     ],
 )
 def test_one_option_takes_several_scorers(shop, words):
-    found = shop.json("calibrate", *words)
+    found = shop.call_json("calibrate", *words)
     assert [scorer["scorer"] for scorer in found["scorers"]] == ["exact", "contains"]
 
 
@@ -82,19 +82,19 @@ def test_one_option_takes_several_scorers(shop, words):
     ],
 )
 def test_a_wrong_option_is_named(shop, words):
-    assert shop.json(*EXACT, *words)["message"].startswith(words[0])
+    assert shop.call_json(*EXACT, *words)["message"].startswith(words[0])
 
 
 def test_a_judges_cost_is_counted_or_unknown(shop, server):
     server.script(completion('{"reason": "Near.", "score": 0.7}'))
-    found = shop.json(*JUDGE, "--scorer", "judge model=lab/unpriced", "--threshold", "70%")
+    found = shop.call_json(*JUDGE, "--scorer", "judge model=lab/unpriced", "--threshold", "70%")
     figures = [(scorer["cost"], scorer["false_pass_rate"]) for scorer in found["scorers"]]
     assert figures == [(0.008, 1), (None, 1)]
 
 
 def test_a_judge_that_gives_no_verdict_does_not_pass(shop, server):
     server.script(completion("Looks right to me."))
-    done = shop.cli(*JUDGE)
+    done = shop.call(*JUDGE)
     assert (done.returncode, "4 errors" in done.stdout) == (1, True)
 
 

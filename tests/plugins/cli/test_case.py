@@ -34,9 +34,9 @@ def test_a_real_run_becomes_a_case(workspace, suite):
 )
 def test_a_run_without_a_good_answer_needs_expected(workspace, suite, succeeded, answer, said):
     run = real_run(workspace, succeeded=succeeded, answer=answer)
-    done = workspace.cli("case", "add", "shop", "--from-run", run)
+    done = workspace.call("case", "add", "shop", "--from-run", run)
     assert done.returncode == 2 and said in done.stderr and "--expected" in done.stderr
-    workspace.cli("case", "add", "shop", "--from-run", run, "--expected", "At 10.")
+    workspace.call("case", "add", "shop", "--from-run", run, "--expected", "At 10.")
     assert suite.read_text() == "prompt,expected\nHi,Hello\nWhen?,At 10.\n"
 
 
@@ -72,5 +72,5 @@ def test_a_case_by_hand_with_every_option(workspace, suite):
     ],
 )
 def test_the_texts_need_one_source(workspace, suite, options, code):
-    assert workspace.json("case", "add", "shop", *options.split())["code"] == code
+    assert workspace.call_json("case", "add", "shop", *options.split())["code"] == code
     assert suite.read_text() == "prompt,expected\nHi,Hello\n"

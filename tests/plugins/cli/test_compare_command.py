@@ -30,13 +30,13 @@ def test_a_regression_fails_only_when_asked(workspace):
 
 def test_a_drop_within_noise_passes(workspace):
     before, after = record(workspace, "30", cases=4), record(workspace, "90", cases=4)
-    done = workspace.cli("compare", before.id[:8], after.path, GATE)
+    done = workspace.call("compare", before.id[:8], after.path, GATE)
     assert done.returncode == 0 and "Too few cases" in done.stdout
 
 
 def test_different_suites_never_pass_the_gate(workspace):
     before, after = record(workspace, "30"), record(workspace, "30", "other")
-    done = workspace.cli("compare", before.id, after.id, GATE)
+    done = workspace.call("compare", before.id, after.id, GATE)
     assert done.returncode == 2 and "different suites" in done.stdout
 
 
@@ -44,7 +44,7 @@ def test_different_suites_never_pass_the_gate(workspace):
 def test_a_killed_run_never_passes_the_gate(workspace, answer, code):
     before, after = record(workspace, "30"), record(workspace, answer)
     after.path.write_bytes(b"".join(after.path.read_bytes().splitlines(keepends=True)[:-2]))
-    done = workspace.cli("compare", before.id, after.id, GATE)
+    done = workspace.call("compare", before.id, after.id, GATE)
     assert done.returncode == code and "incomplete (stopped, 5 of 6 results)" in done.stdout
 
 
@@ -55,4 +55,6 @@ def test_a_changed_judge_is_pointed_out(shop, server):
     for judge in ("lab/small", "lab/large"):
         shop.write("markscheme.toml", config.replace("[models]", f'[models]\njudge = "{judge}"'))
         assert shop.kernel().run(suite, agents=[lambda prompt: "30"]).status == "passed"
-    assert "outside these cases (its judge," in shop.cli("compare", "s@previous", "s@latest").stdout
+    assert (
+        "outside these cases (its judge," in shop.call("compare", "s@previous", "s@latest").stdout
+    )

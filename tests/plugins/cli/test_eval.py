@@ -41,7 +41,7 @@ def test_a_near_case_shows_score_and_threshold_and_refusals_are_listed(shop, ser
         completion("maybe"),
         completion('{"reason": "It hedges.", "score": 0.799}'),
     )
-    printed = shop.cli("eval").stdout
+    printed = shop.call("eval").stdout
     assert "✗ near  judge 0.799 < 0.800" in printed
     assert "    It hedges.\n    refused: write_file x.txt" in printed
 
@@ -84,16 +84,16 @@ def test_json_is_one_line_a_suite_and_nothing_else_even_if_a_plugin_prints(shop)
 
 def test_quiet_prints_only_misses_and_the_summary(shop):
     shop.suite("s", "ok | a | A | Exact", "bad | b | no | Exact")
-    printed = shop.cli("eval", "--quiet").stdout
+    printed = shop.call("eval", "--quiet").stdout
     assert printed.startswith("✗ bad") and "✓" not in printed and "s: failed" in printed
 
 
 def test_cases_tags_and_the_model_are_chosen_across_suites(shop, server):
     shop.suite("a", "one | 1 | 1 | Exact | | fast", "two | 2 | no | Exact")
     shop.suite("b", "three | 3 | no | Exact")
-    assert shop.cli("eval", "--tag", "Fast", "--model", "lab/large").returncode == 0
+    assert shop.call("eval", "--tag", "Fast", "--model", "lab/large").returncode == 0
     assert [request.json["model"] for request in server.requests] == ["large"]
-    assert shop.json("eval", "--case", "three")["suite"] == "b"
+    assert shop.call_json("eval", "--case", "three")["suite"] == "b"
 
 
 def test_a_suite_may_be_a_path_and_the_workspace_is_found_from_below(shop, tmp_path):
@@ -118,7 +118,7 @@ def test_a_suite_may_be_a_path_and_the_workspace_is_found_from_below(shop, tmp_p
 )
 def test_what_is_unknown_or_cannot_run_exits_2_with_a_code(shop, server, arguments, code, message):
     shop.suite("returns", *FIVE)
-    done = shop.cli(*arguments, "--json")
+    done = shop.call(*arguments, "--json")
     assert (done.returncode, json.loads(done.stdout)["code"], server.requests) == (2, code, [])
     assert message in done.stderr
 
@@ -130,7 +130,7 @@ def test_an_empty_workspace_is_not_a_pass(workspace):
 def test_a_suite_with_problems_does_not_run_and_the_others_do(shop):
     shop.suite("bad", "a | | A | Exact")
     shop.suite("good", "a | a | A | Exact")
-    done = shop.cli("eval")
+    done = shop.call("eval")
     assert (done.returncode, "good: passed" in done.stdout) == (2, True)
     assert ".agents/evals/bad.md:3: The prompt is empty." in done.stderr
 
@@ -208,20 +208,20 @@ def test_output_that_cannot_be_written_is_not_a_pass(shop):
 
 def test_a_log_from_an_earlier_command_is_not_left_as_this_ones(shop):
     shop.suite("s", *FIVE)
-    assert shop.cli("eval", "--output", "log.jsonl").returncode == 0
+    assert shop.call("eval", "--output", "log.jsonl").returncode == 0
     shop.suite("s", "a | | A | Exact")
-    assert shop.cli("eval", "--output", "log.jsonl").returncode == 2
+    assert shop.call("eval", "--output", "log.jsonl").returncode == 2
     assert not (shop.path / "log.jsonl").exists()
 
 
 def test_a_file_that_no_parser_reads_is_named_and_refused_if_a_plugin_is_broken(shop):
     shop.suite("s", *FIVE)
     shop.write(".agents/evals/mine.txt", "a suite in a plugin's format")
-    done = shop.cli("eval")
+    done = shop.call("eval")
     assert (done.returncode, "mine.txt" in done.stderr) == (0, True)
     config = shop.path / "markscheme.toml"
     config.write_text('plugins = ["gone.py"]\n' + config.read_text())
-    assert shop.cli("eval").returncode == 2
+    assert shop.call("eval").returncode == 2
 
 
 def test_a_terminal_gets_a_progress_bar_with_the_cost_so_far(shop):
@@ -240,10 +240,23 @@ def test_a_terminal_gets_a_progress_bar_with_the_cost_so_far(shop):
     assert shown.decode().count("✓") == 5
 
 
+HEAVY = """litestar uvicorn msgspec distributed dask tornado cryptography opentelemetry mcp torch
+    numpy transformers sentence_transformers huggingface_hub genai_prices jsonschema jsonpath regex
+    ruamel.yaml rich click pygments aiosqlite sqlite3 pytest markscheme_plugins.authoring
+    markscheme_plugins.remote"""
+# Not `-X importtime`, which leaves out what importlib imports and lists what only failed to.
+LISTING = """
+import atexit, sys
+from markscheme_plugins.cli.main import main
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+main()
+"""
+
+
 def test_a_plain_eval_imports_nothing_heavy(shop):
     shop.suite("s", *FIVE)
-    command = [sys.executable, "-X", "importtime", COMMAND, "eval"]
+    command = [sys.executable, "-c", LISTING, "eval"]
     done = subprocess.run(command, cwd=shop.path, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "markscheme" in imported
-    assert not imported & {"torch", "numpy", "genai_prices", "ruamel.yaml", "rich.progress"}
+    imported = set(done.stderr.split())
+    assert {"httpcore", "markscheme_plugins.executors.dask"} <= imported
+    assert not imported & set(HEAVY.split())

@@ -33,11 +33,11 @@ def test_show_and_check_need_no_model_and_no_agent(shop):
 
 def test_check_lists_every_problem_and_exits_2(shop):
     shop.suite("s", "a | | A | Exact", "a | b | B | Exakt")
-    done = shop.cli("check", "s")
+    done = shop.call("check", "s")
     assert (done.returncode, done.stdout.splitlines()[0]) == (2, "✗ s: 3 problems")
-    (report,) = shop.json("check")
+    (report,) = shop.call_json("check")
     assert [problem["line"] for problem in report["problems"]] == [3, 4, 4]
-    assert shop.cli("show", "s").returncode == 2
+    assert shop.call("show", "s").returncode == 2
 
 
 def test_show_masks_secrets(shop):

@@ -99,7 +99,7 @@ def test_bad_usage(mixed, flags):
 @pytest.mark.parametrize("flag", ["--junit", "--output"])
 def test_a_report_never_replaces_a_case_file(workspace, flag):
     path = write_cases(workspace, case("a", "true"))
-    assert workspace.cli("net", flag, path).returncode == 2
+    assert workspace.call("net", flag, path).returncode == 2
     assert path.read_text() == case("a", "true")
 
 

@@ -12,11 +12,11 @@ def test_the_pass_rate_has_its_interval_whole_and_by_tag(shop):
         f"c{n} | p | {'P' if n < 17 else 'no'} | Exact | | {'hard' * (n > 14)}" for n in range(20)
     ]
     shop.suite("s", *rows)
-    printed = shop.cli("eval", "--quiet", "--markdown", "out.md").stdout
+    printed = shop.call("eval", "--quiet", "--markdown", "out.md").stdout
     for text in (printed, (shop.path / "out.md").read_text()):
         assert "pass rate 85% (17 of 20; 95% interval 64% to 95%)" in text
         assert "tag hard: 40% (2 of 5;" in text
-    (run,) = shop.json("runs")
+    (run,) = shop.call_json("runs")
     assert run["interval"] == pytest.approx([0.6396, 0.9476], abs=1e-4)
     assert run["tags"]["hard"]["cases_passed"] == 2
 
@@ -25,22 +25,22 @@ def test_repeats_report_flaky_cases_and_count_cases_not_attempts(shop, server):
     shop.suite("s", "wavers | p | P | Exact")
     wrong = itertools.cycle([False] * 4 + [True])
     server.script(lambda request: completion("no") if next(wrong) else shout(request))
-    run = shop.json("eval", "--repeat", 5)
+    run = shop.call_json("eval", "--repeat", 5)
     assert (run["status"], run["flaky"], len(server.requests)) == ("failed", ["wavers"], 5)
     assert (run["pass_hat_k"]["3"], run["pass_at_k"]["1"], run["pass_at_k"]["2"]) == (0.4, 0.8, 1)
     assert run["interval"] == pytest.approx([0, 0.7935], abs=1e-4)
-    printed = shop.cli("report", "s@latest").stdout
+    printed = shop.call("report", "s@latest").stdout
     assert "pass@1 80% · pass@5 100% · pass^5 0%\n  1 flaky case: wavers" in printed
 
 
 def test_several_models_are_shown_side_by_side(shop, server):
     shop.suite("s", "a | x | X | Exact", "b | y | no | Exact")
     server.script(lambda r: completion("no") if r.json["model"] == "large" else shout(r))
-    printed = shop.cli("eval", "--model", "lab/small", "--model", "lab/large").stdout
+    printed = shop.call("eval", "--model", "lab/small", "--model", "lab/large").stdout
     table = printed[printed.index("Case  ") :].splitlines()[:3]
     assert [line.split()[-2:] for line in table[1:]] == [["✓", "✗"], ["✗", "✓"]]
     assert "agent assistant (lab/large): 50% (1 of 2;" in printed
-    results = shop.json("report", "s@latest")["results"]
+    results = shop.call_json("report", "s@latest")["results"]
     assert [result["model"] for result in results] == ["lab/small", "lab/large"] * 2
 
 
@@ -51,14 +51,14 @@ def test_a_baseline_is_compared_and_only_a_drop_beyond_noise_fails(shop, server,
     shop.kernel().run("s")
     server.script(*[completion("no")] * broken, shout)
     flags = ["--baseline", "s@latest", "--fail-on-regression", "--markdown", "out.md", "-j", 1]
-    done = shop.cli("eval", *flags)
+    done = shop.call("eval", *flags)
     assert (done.returncode, "noise" in done.stdout.partition("s: passed")[2]) == (code, True)
     assert "noise" in (shop.path / "out.md").read_text()
-    assert len(shop.json("eval", "--baseline", "s@latest")["comparison"]["fixed"]) == broken
+    assert len(shop.call_json("eval", "--baseline", "s@latest")["comparison"]["fixed"]) == broken
 
 
 def test_a_baseline_with_nothing_to_pair_is_never_a_pass(shop):
     shop.suite("s", "a | p | P | Exact")
     shop.kernel().run("s")
     shop.suite("s", "a | edited | EDITED | Exact")
-    assert shop.cli("eval", "--baseline", "s@latest", "--fail-on-regression").returncode == 2
+    assert shop.call("eval", "--baseline", "s@latest", "--fail-on-regression").returncode == 2

@@ -32,14 +32,14 @@ def test_eval_and_report_write_the_same_files(shop, stale):
 def test_a_suite_that_cannot_run_is_an_error_beside_those_that_ran(shop, stale):
     shop.suite("a", "x | a | A | Exactt")
     shop.suite("b", "x | a | A | Exact")
-    assert shop.cli("eval", *BOTH).returncode == 2
+    assert shop.call("eval", *BOTH).returncode == 2
     assert junit_tags(stale[0]) == {"a/(run)": "error", "b/x[assistant]": None}
     assert "a.md:3" in read_junit(stale[0])["a", "(run)"].text
 
 
 @pytest.mark.parametrize("command", ["eval", "report"])
 def test_a_refused_command_leaves_its_reason_in_place_of_the_old_files(shop, stale, command):
-    assert shop.cli(command, "nope", *BOTH).returncode == 2
+    assert shop.call(command, "nope", *BOTH).returncode == 2
     assert junit_tags(stale[0]) == {"markscheme/(run)": "error"}
     assert all("'nope'" in path.read_text() for path in stale)
 
@@ -76,7 +76,7 @@ def test_a_bad_path_is_refused_before_any_model_is_called(shop, server, stale, f
     suite = shop.suite("s", "x | a | A | Exact")
     before = suite.read_text()
     other = BOTH[2:] if "--junit" in flags else BOTH[:2]
-    done = shop.cli("eval", *flags, *other)
+    done = shop.call("eval", *flags, *other)
     assert (done.returncode, message in done.stderr, len(server.requests)) == (2, True, 0)
     assert suite.read_text() == before
     assert message in (shop.path / other[1]).read_text()
@@ -99,14 +99,14 @@ def test_a_report_never_replaces_the_log_that_it_is_made_from(shop):
     shop.suite("s", "x | a | A | Exact")
     log = shop.kernel().run("s").path
     before = log.read_bytes()
-    assert shop.cli("report", "s@latest", "--junit", log).returncode == 2
+    assert shop.call("report", "s@latest", "--junit", log).returncode == 2
     assert log.read_bytes() == before
 
 
 @pytest.mark.parametrize(("config", "flags"), [("concurency = 1", []), ("", ["--nope"])])
 def test_a_command_that_cannot_start_leaves_no_earlier_report(shop, config, flags):
     suite = shop.suite("s", "x | a | A | Exact")
-    assert shop.cli("eval", *BOTH).returncode == 0
+    assert shop.call("eval", *BOTH).returncode == 0
     shop.write("markscheme.toml", config)
-    assert shop.cli("eval", *flags, *BOTH, f"--markdown={suite}").returncode == 2
+    assert shop.call("eval", *flags, *BOTH, f"--markdown={suite}").returncode == 2
     assert (list((shop.path / "out").iterdir()), suite.exists()) == ([], True)

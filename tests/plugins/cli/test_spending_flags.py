@@ -48,10 +48,10 @@ def test_a_dry_run_of_what_could_not_run_exits_2(shop):
         ["--model", "lab/x", "--max-cost", "1"],
         ["--max-cost", "nan"],
     ):
-        assert shop.cli("eval", "--dry-run", *flags).returncode == 2
+        assert shop.call("eval", "--dry-run", *flags).returncode == 2
 
 
 def test_keep_scratch_is_an_override(shop):
     shop.suite("one", *ROWS)
-    run = shop.json("eval", "--keep-scratch")
+    run = shop.call_json("eval", "--keep-scratch")
     assert shop.kernel().find_run(run["id"]).start.overrides == {"keep_scratch": True}

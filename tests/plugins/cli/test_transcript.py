@@ -57,7 +57,7 @@ def test_a_case_is_shown_in_full(ran):
 
 
 def test_json_holds_only_that_cases_results(ran):
-    run = ran.json("report", "s@latest", "--case", "talk")
+    run = ran.call_json("report", "s@latest", "--case", "talk")
     (result,) = run["results"]
     first, second = result["transcript"]
     assert (run["total"], said(first)) == (2, [("user", "hello"), ("assistant", "hi")])
@@ -66,9 +66,9 @@ def test_json_holds_only_that_cases_results(ran):
 
 
 def test_an_unknown_id_gets_the_nearest_and_a_stray_flag_is_refused(ran):
-    done = ran.cli("report", "s@latest", "--case", "tlak")
+    done = ran.call("report", "s@latest", "--case", "tlak")
     assert (done.returncode, "Did you mean 'talk'?" in done.stderr) == (2, True)
-    assert ran.cli("report", "s@latest", "--case", "talk", "--junit", "out.xml").returncode == 2
+    assert ran.call("report", "s@latest", "--case", "talk", "--junit", "out.xml").returncode == 2
 
 
 def test_a_sessions_transcript_has_its_whole_prompt_and_answer(workspace):
@@ -91,7 +91,7 @@ def test_a_turn_that_got_no_answer_still_shows_its_prompt(prompts):
 
 def test_show_gives_the_turns_and_the_other_keys(ran):
     ran.write(".agents/evals/s.yaml", SUITE + "mock_tools: {mail: Sent.}")
-    suite = ran.json("show", "s")
+    suite = ran.call_json("show", "s")
     talk, other = suite["cases"]
     assert [(t["prompt"], len(t["checks"])) for t in talk["turns"]] == [("hello", 0), ("work", 1)]
     assert (talk["sources"], other["turns"], suite["mock_tools"]) == (
@@ -99,5 +99,5 @@ def test_show_gives_the_turns_and_the_other_keys(ran):
         [],
         {"mail": "Sent."},
     )
-    text = ran.cli("show", "s").stdout
+    text = ran.call("show", "s").stdout
     assert all(part in text for part in ("turn 2: work", "sources: doc", "mock tools: mail"))

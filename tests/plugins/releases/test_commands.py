@@ -57,7 +57,7 @@ def test_routing_never_moves(project, workspace):
 @pytest.mark.parametrize("shares", [["1=99.5", "2=0.5"], ["1=50", "1=100"]])
 def test_a_mistyped_split_exits_2(project, workspace, shares):
     project.add("a", "b")
-    done = workspace.cli("traffic", "support", *shares, "--json")
+    done = workspace.call("traffic", "support", *shares, "--json")
     assert (done.returncode, json.loads(done.stdout)["code"]) == (2, "INVALID_ARGUMENT")
 
 
@@ -88,7 +88,7 @@ def test_eval_compares_a_version_with_the_current_one(project, workspace):
     project.add("a b c", current=True)
     project.add("b c d")
     project.run(1)
-    compared = workspace.json("eval", "quiz", "--agent", "support@2")["against_current"]
+    compared = workspace.call_json("eval", "quiz", "--agent", "support@2")["against_current"]
     ((_name, _current, expected),) = project.against_current(
         project.kernel().find_run("quiz@latest")
     )
