@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import markscheme as ms
 from markscheme.messages import _
 
 from .._plumbing.held import require_answers, with_answers
+from .._plumbing.run_kinds import is_ordinary
 
-__all__ = ["failed_options", "only_failed", "rescore", "rescore_options", "suite_of"]
-
-_OF_A_SUITE = ("eval", "rescore")
+__all__ = ["failed_options", "rescore", "rescore_options", "suite_of"]
 
 
 def suite_of(kernel: ms.Kernel, run: ms.Run) -> ms.Suite:
     """Read the run's suite as it is today."""
-    if run.start.purpose not in _OF_A_SUITE:
+    if not is_ordinary(run):
         message = _("The run {id} was made by `{purpose}`. Run that again.")
         text = message.format(id=run.id, purpose=run.start.purpose)
         raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, text)
@@ -72,9 +71,7 @@ def failed_options(kernel: ms.Kernel, suite: ms.Suite) -> ms.RunOptions | None:
     agents, models and repeats are those of the newest run with such a case.
     """
     missed: dict[str, ms.RunStarted | None] = {}
-    for run in kernel.runs(suite.name):
-        if run.start.purpose not in _OF_A_SUITE:
-            continue
+    for run in filter(is_ordinary, kernel.runs(suite.name)):
         here: dict[str, ms.RunStarted | None] = {}
         for result in run.results:
             here[result.case] = here.get(result.case) if result.status == "pass" else run.start
@@ -92,26 +89,3 @@ def failed_options(kernel: ms.Kernel, suite: ms.Suite) -> ms.RunOptions | None:
         "model": asked.get("model"),
         "repeat": newest.repeat,
     }
-
-
-def only_failed(
-    kernel: ms.Kernel, queue: Sequence[tuple[ms.Suite, ms.RunOptions]]
-) -> list[tuple[ms.Suite, ms.RunOptions]]:
-    """Narrow suites with their options to the cases that missed. Having none is refused."""
-    narrowed: list[tuple[ms.Suite, ms.RunOptions]] = []
-    for suite, options in queue:
-        again = failed_options(kernel, suite) or {}
-        wanted = {c.id for c in suite.select(options.get("cases") or (), options.get("tags") or ())}
-        if cases := [case for case in again.get("cases") or () if case in wanted]:
-            given: Any = {key: value for key, value in options.items() if value is not None}
-            narrowed.append((suite, again | given | {"cases": cases}))
-        elif suite.problems:
-            narrowed.append((suite, options))
-    if narrowed:
-        return narrowed
-    message = _("No case missed last time, so there is nothing to run.")
-    for run in filter(None, (next(kernel.runs(suite.name), None) for suite, _options in queue)):
-        if len(run.results) < run.start.total:
-            hint = _("The run {id} is unfinished: see `markscheme eval --resume {id}`.")
-            message += " " + hint.format(id=run.id)
-    raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)

@@ -11,8 +11,10 @@ from markscheme.messages import _
 
 from .._plumbing.pairing import pair_runs
 from .._plumbing.result_rows import ResultRow, rows_of
+from .._plumbing.run_kinds import is_ordinary
+from .._plumbing.wording import Causes
 
-__all__ = ["Beside", "ResultIndex", "latest_marks", "side_by_side"]
+__all__ = ["Beside", "ResultIndex", "digest_of", "latest_marks", "side_by_side"]
 
 _RUNS_READ_FOR_MARKS = 20
 _WORST_FIRST = ("error", "fail", "warn", "info", "pass")
@@ -70,13 +72,30 @@ class ResultIndex:
         return result
 
 
+def digest_of(index: ResultIndex) -> dict[str, Any]:
+    """Return the `tags` of results of any scope, and the commonest `causes` of errors.
+
+    What ended the run is its own `error`, and is not named again. `other_causes` counts the rest.
+    """
+    causes = Causes()
+    for place in index.places(statuses=["error"]):
+        if error := index.run.results[place].error:
+            causes.add(error)
+    common, others = causes.commonest(index.run.error)
+    return {
+        "tags": sorted({tag for row in index.rows for tag in row.tags}),
+        "causes": [{"kind": kind, "message": text, "count": n} for (kind, text), n in common],
+        "other_causes": others,
+    }
+
+
 def latest_marks(indexes: Iterable[ResultIndex]) -> dict[str, dict[str, Any]]:
     """Return each case's worst `status` and `score` in the newest `run` that scored it.
 
     `indexes` are of one suite's runs, newest first. They are read as far as the last whole one.
     """
     marks: dict[str, dict[str, Any]] = {}
-    ordinary = (index for index in indexes if index.run.start.purpose in ("eval", "rescore"))
+    ordinary = (index for index in indexes if is_ordinary(index.run))
     for index in itertools.islice(ordinary, _RUNS_READ_FOR_MARKS):
         start = index.run.start
         for row in sorted(index.rows, key=lambda r: (_WORST_FIRST.index(r.status), r.score or 0)):

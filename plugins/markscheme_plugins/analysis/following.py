@@ -6,11 +6,9 @@ import attrs
 
 import markscheme as ms
 
-__all__ = ["events_of", "is_live"]
+from .._plumbing.run_kinds import is_live
 
-
-def is_live(run: ms.Run) -> bool:
-    return run.status in ("pending", "running", "grading")
+__all__ = ["events_of"]
 
 
 def events_of(kernel: ms.Kernel, run: ms.Run, after: int = 0) -> Iterator[ms.Event | None]:

@@ -6,6 +6,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from .._plumbing import held
+from .._plumbing.run_kinds import is_live
 
 __all__ = ["prune_runs"]
 
@@ -23,7 +24,7 @@ def prune_runs(
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("Give a number of days, 0 or more."))
     cutoff, pruned = time.time() - older_than_days * _DAY_SECONDS, []
     for run in kernel.runs(suite):
-        if run.path is None or run.status in ("running", "grading"):
+        if run.path is None or is_live(run):
             continue
         try:
             if run.path.stat().st_mtime < cutoff:

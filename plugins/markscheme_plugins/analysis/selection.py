@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import markscheme as ms
 from markscheme.messages import _, excerpt, suggest
 
-from . import again
+from .again import failed_options, suite_of
 
-__all__ = ["choose", "read_suites", "select_cases"]
+__all__ = ["choose", "read_suites"]
 
 # A folder below may rightly hold the datasets that suites link.
 _NEVER_DATA = (".md", ".yaml", ".yml")
@@ -30,12 +31,12 @@ def choose(
         if suites[1:]:
             message = _("--resume goes on with one suite's run.")
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
-        return [(kernel.suite(suites[0]) if suites else again.suite_of(kernel, run), options)]
+        return [(kernel.suite(suites[0]) if suites else suite_of(kernel, run), options)]
     queue: list[tuple[ms.Suite, ms.RunOptions]] = [
         (suite, {**options, "cases": ids or None} if cases else options)
         for suite, ids in select_cases(read_suites(kernel, suites), cases, tags)
     ]
-    return again.only_failed(kernel, queue) if failed else queue
+    return _only_failed(kernel, queue) if failed else queue
 
 
 def read_suites(kernel: ms.Kernel, references: Sequence[str]) -> list[ms.Suite]:
@@ -73,6 +74,29 @@ def select_cases(
     ]
     _require(bool(chosen), _("No case has both one of those IDs and one of those tags."), "", [])
     return chosen
+
+
+def _only_failed(
+    kernel: ms.Kernel, queue: Sequence[tuple[ms.Suite, ms.RunOptions]]
+) -> list[tuple[ms.Suite, ms.RunOptions]]:
+    """Narrow suites with their options to the cases that missed. Having none is refused."""
+    narrowed: list[tuple[ms.Suite, ms.RunOptions]] = []
+    for suite, options in queue:
+        again = failed_options(kernel, suite) or {}
+        wanted = {c.id for c in suite.select(options.get("cases") or (), options.get("tags") or ())}
+        if cases := [case for case in again.get("cases") or () if case in wanted]:
+            given: Any = {key: value for key, value in options.items() if value is not None}
+            narrowed.append((suite, again | given | {"cases": cases}))
+        elif suite.problems:
+            narrowed.append((suite, options))
+    if narrowed:
+        return narrowed
+    message = _("No case missed last time, so there is nothing to run.")
+    for run in filter(None, (next(kernel.runs(suite.name), None) for suite, _options in queue)):
+        if len(run.results) < run.start.total:
+            hint = _("The run {id} is unfinished: see `markscheme eval --resume {id}`.")
+            message += " " + hint.format(id=run.id)
+    raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, message)
 
 
 def _report_unread_files(kernel: ms.Kernel) -> None:

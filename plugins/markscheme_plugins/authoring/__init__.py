@@ -1,0 +1,3 @@
+"""Writing suites, agents and stories. Each module lists its own public names."""
+
+__all__: list[str] = []

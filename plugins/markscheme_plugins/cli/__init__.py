@@ -7,6 +7,8 @@ import pluggy
 
 import markscheme as ms
 
+__all__: list[str] = []
+
 
 class _Hooks:
     @ms.hookspec

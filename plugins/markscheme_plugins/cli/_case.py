@@ -7,8 +7,7 @@ import typer
 import markscheme as ms
 from markscheme.messages import _, ngettext
 
-from ..authoring.cases import add_case
-from ..authoring.real_cases import real_case
+from ..authoring.cases import add_case, real_case
 from ..releases import Releases
 from . import _options, _releasing
 from ._terminal import err, out

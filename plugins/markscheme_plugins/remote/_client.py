@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.run_kinds import is_live
 from ..analysis.dry_run import DryRun
 from ._blocking import wait_for
 from ._connection import Connection, path_of, problem_of
@@ -153,7 +154,7 @@ class Remote:
 
     def _download(self, end: ms.RunFinished) -> Spool:
         async def download() -> Spool:
-            spool, live = Spool(), end.status in ("pending", "running", "grading")
+            spool, live = Spool(), is_live(end)
             async for event in events_of(self._connection, end.run, follow=False, live=live):
                 if isinstance(event, ms.ResultScored):
                     spool.add(event.result)

@@ -7,12 +7,14 @@ import pluggy
 
 import markscheme as ms
 
-from ._settings import DEFAULT_HOST, DEFAULT_PORT, Settings
+from ._settings import DEFAULT_HOST as DEFAULT_HOST
+from ._settings import DEFAULT_PORT as DEFAULT_PORT
+from ._settings import Settings
 
 if TYPE_CHECKING:
     from litestar import Litestar
 
-__all__ = ["DEFAULT_HOST", "DEFAULT_PORT", "SIGN_IN_ROUTES", "create_app", "serve"]
+__all__ = ["SIGN_IN_ROUTES", "create_app", "serve"]
 
 # For a plugin with a page to offer through `markscheme_routes`.
 SIGN_IN_ROUTES = f"{__name__}._sign_in:handlers"

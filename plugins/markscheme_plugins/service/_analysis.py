@@ -13,12 +13,10 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..analysis.audit import plan_audit
-from ..analysis.browsing import Beside, side_by_side
+from ..analysis.browsing import Beside, digest_of, side_by_side
 from ..analysis.compare import compare_runs
-from ..analysis.digest import digest_of
-from ..authoring.cases import add_case
+from ..authoring.cases import add_case, real_case, result_case
 from ..authoring.editing import guard_suite
-from ..authoring.real_cases import real_case, result_case
 from ..releases import Releases
 from ._given import Kernel, Live
 from ._live import LiveRuns

@@ -12,8 +12,8 @@ from litestar.response import Stream
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.run_kinds import is_live
 from ..analysis.browsing import latest_marks
-from ..analysis.following import is_live
 from ..analysis.transcript import transcript_of
 from ..recorders.jsonl import to_line
 from ._given import Kernel, Live

@@ -4,6 +4,8 @@ import markscheme as ms
 
 from .. import service
 
+__all__: list[str] = []
+
 
 @ms.hookimpl
 def markscheme_routes() -> dict[str, str]:

@@ -14,8 +14,7 @@ from .._plumbing.inert import printable
 from .._plumbing.own_files import HTML_START
 from .._plumbing.reports import Refused, gather, verdict, write_report
 from .._plumbing.review import Review
-from ..analysis.browsing import ResultIndex
-from ..analysis.digest import digest_of
+from ..analysis.browsing import ResultIndex, digest_of
 from ..analysis.transcript import transcript_of
 from . import _inline
 from ._catalogue import catalogue

@@ -8,7 +8,7 @@ import attrs
 import pytest
 
 import markscheme as ms
-from markscheme_plugins.authoring.real_cases import result_case
+from markscheme_plugins.authoring.cases import result_case
 from markscheme_plugins.executors.dask import Cluster
 from support.cluster import CANARY, HOST, KEY, Team, furnish, write_suite
 from support.plugins import Events, plugin

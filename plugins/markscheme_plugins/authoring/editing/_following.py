@@ -13,6 +13,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.files import write_text
+from ..._plumbing.run_kinds import is_live
 from ._cache import linked_file, read_all
 from ._saving import CONFLICT
 
@@ -36,7 +37,7 @@ def follow_rename(
     """The old file goes last, so that no run or gate is ever without its suite."""
     assert old.path and new.path
     _refuse_if_linked(kernel, old)
-    if any(run.status in ("pending", "running", "grading") for run in kernel.runs(old.name)):
+    if any(map(is_live, kernel.runs(old.name))):
         message = _("'{suite}' is running. Rename it when the run has ended.")
         raise ms.MarkschemeError(CONFLICT, message.format(suite=old.name))
     with contextlib.ExitStack() as undo:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import attrs
 
-__all__ = ["AgentForm", "CaseForm", "CheckForm", "RuleForm", "SkillForm", "SuiteForm", "TurnForm"]
+__all__: list[str] = []  # for editing and the service's schema alone
 
 
 @attrs.frozen(kw_only=True)

@@ -6,8 +6,9 @@ from typing import Any
 import markscheme as ms
 
 from ..._plumbing.result_rows import rows_of
+from ..._plumbing.run_kinds import is_ordinary
 from ..editing import guard_agent
-from ._misses import OF_THE_AGENT, SCOPES
+from ._misses import SCOPES
 from ._target import target_named
 
 
@@ -16,7 +17,7 @@ def refinable_agents(kernel: ms.Kernel, run: ms.Run) -> list[dict[str, Any]]:
 
     `read_only` is the reason if the API couldn't save a proposal for it, or else None.
     """
-    if run.start.purpose not in OF_THE_AGENT or not any(map(run.counts.get, SCOPES)):
+    if not is_ordinary(run) or not any(map(run.counts.get, SCOPES)):
         return []
     missed = defaultdict[str, set[str]](set)
     for row in rows_of(run):

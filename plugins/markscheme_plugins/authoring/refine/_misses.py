@@ -8,8 +8,8 @@ import markscheme as ms
 from markscheme.messages import _, excerpt
 
 from ..._plumbing.held import require_answers, with_answers
+from ..._plumbing.run_kinds import is_ordinary
 
-OF_THE_AGENT = ("eval", "rescore")
 SCOPES = ("fail", "warn", "info")
 _MOST_SHOWN = 20
 _MOST_CHARACTERS = 1000
@@ -38,13 +38,13 @@ class Misses:
 
 def run_to_learn_from(kernel: ms.Kernel, agent: str, run: ms.Run | str | None) -> ms.Run:
     if run is None:
-        runs = (run for run in kernel.runs() if run.start.purpose in OF_THE_AGENT)
+        runs = filter(is_ordinary, kernel.runs())
         if found := next((run for run in runs if _has_results(run, agent)), None):
             return found
         message = _("'{name}' has no run to learn from. Run `markscheme eval` first.")
         raise ms.MarkschemeError(ms.EVAL_NOT_FOUND, message.format(name=agent))
     found = run if isinstance(run, ms.Run) else kernel.find_run(run)
-    if found.start.purpose not in OF_THE_AGENT:
+    if not is_ordinary(found):
         message = _("The run {id} was made by `{purpose}`. Give a run of `eval`.")
     elif not _has_results(found, agent):
         message = _("The run {id} has no result for '{name}'.")
