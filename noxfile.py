@@ -20,6 +20,7 @@ DEVELOPMENT = nox.project.dependency_groups(PYPROJECT, "dev")
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 # Linux builds of torch bring these, and the lock leaves them to torch's own pins.
 CUDA_PACKAGES = ("nvidia-", "cuda-", "triton")
+PEER = ("pydantic-evals==2.82.0", "pydantic-ai-slim[openai]==2.82.0")
 AXE_VERSION = "4.14.1"
 AXE_SHA256 = "e6b0ce02b84d892e2e33e403485e7f3d6c29e2be6df65daf44d89ba564139745"
 
@@ -52,6 +53,19 @@ def benchmark(session: nox.Session) -> None:
     install(session, f".[{EXTRAS}]", "playwright")
     install_programs(session)
     session.run("python", "tests/benchmarks/run.py", *session.posargs)
+
+
+@nox.session
+def peer(session: nox.Session) -> None:
+    """Benchmark beside pydantic-evals. Each is installed afresh, in an environment of its own."""
+    folder = Path(session.create_tmp()).resolve()
+    wanted = {"MARKSCHEME_VENV": ("--constraint", str(LOCK), "."), "PEER_VENV": PEER}
+    for name, packages in wanted.items():
+        session.run("python", "-m", "venv", "--clear", "--without-pip", folder / name)
+        python = folder / name / "bin" / "python"
+        session.run("python", "-m", "pip", "--python", python, "install", *packages, silent=True)
+    places = {name: str(folder / name) for name in wanted}
+    session.run("python", "tests/benchmarks/run.py", "peer", *session.posargs, env=places)
 
 
 @nox.session

@@ -1,9 +1,11 @@
 """`markscheme eval` against the bare httpx script, at -j 64."""
 
+import contextlib
 import sys
 
-from measure import HERE, MARKSCHEME, Ratio, mock_server, ratios
+from measure import HERE, MARKSCHEME, Ratio, mock_server, ratios, table_suite
 
+CONCURRENCY = 64
 CONFIG = """
 [models]
 default = "lab/mock"
@@ -13,16 +15,19 @@ base_url = "{url}"
 """
 
 
-def against_floor(folder, cases, latency, rounds):
-    rows = "".join(f"| c{n} | case number {n} | CASE NUMBER {n} | Exact |\n" for n in range(cases))
-    suite = folder / "speed.md"
-    table = "| ID | Prompt | Expected | Type |\n|---|---|---|---|\n" + rows
-    suite.write_text("---\ndescription: Speed\n---\n" + table)
+@contextlib.contextmanager
+def serving(folder, cases, latency):
+    """Yield a mock server's URL, and markscheme's arguments to run so many cases on it."""
+    (suite := folder / "speed.md").write_text(table_suite(cases))
     with mock_server(latency) as url:
         (folder / "markscheme.toml").write_text(CONFIG.format(url=url))
-        ours = [MARKSCHEME, "-C", folder, "eval", suite, "-j", 64]
-        floor = [sys.executable, HERE / "floor.py", url, cases, 64, folder / "floor.jsonl"]
-        return ratios(ours, floor, rounds)
+        yield url, ["-C", folder, "eval", suite, "-j", CONCURRENCY]
+
+
+def against_floor(folder, cases, latency, rounds):
+    with serving(folder, cases, latency) as (url, arguments):
+        floor = [sys.executable, HERE / "floor.py", url, cases, CONCURRENCY, folder / "floor.jsonl"]
+        return ratios([MARKSCHEME, *arguments], floor, rounds)
 
 
 def run(folder, rounds):

@@ -21,6 +21,13 @@ class Ratio:
     unit: str = "×"
 
 
+def table_suite(cases):
+    """Exact cases, which pass if the prompt is shouted back."""
+    rows = "".join(f"| c{n} | case number {n} | CASE NUMBER {n} | Exact |\n" for n in range(cases))
+    head = "---\ndescription: Speed\n---\n| ID | Prompt | Expected | Type |\n|---|---|---|---|\n"
+    return head + rows
+
+
 def once(command):
     began = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
@@ -29,13 +36,22 @@ def once(command):
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{command} exited with {process.returncode}")
-    return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "memory": usage.ru_maxrss}
+    memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "memory": memory}
+
+
+def in_turns(command, baseline, rounds):
+    """Pairs of measurements, after one to warm up."""
+    return [(once(command), once(baseline)) for _ in range(rounds + 1)][1:]
+
+
+def median_ratio(pairs, key):
+    return statistics.median(a[key] / b[key] for a, b in pairs)
 
 
 def ratios(command, baseline, rounds):
-    """The median ratio of each measure, over runs that take turns, after one to warm up."""
-    pairs = [(once(command), once(baseline)) for _ in range(rounds + 1)][1:]
-    return {key: statistics.median(a[key] / b[key] for a, b in pairs) for key in pairs[0][0]}
+    pairs = in_turns(command, baseline, rounds)
+    return {key: median_ratio(pairs, key) for key in pairs[0][0]}
 
 
 @contextlib.contextmanager
