@@ -13,7 +13,7 @@ from ._chat import (
     ToolSpec,
     Usage,
 )
-from ._config import Config, Limits, Models
+from ._config import Config, Limits
 from ._context import Context, SyncContext
 from ._data import fingerprint, from_data, to_data
 from ._errors import (
@@ -28,7 +28,6 @@ from ._errors import (
 )
 from ._events import Event, Outcome, ResultScored, RunFinished, RunStarted
 from ._filters import Filtered
-from ._function import FunctionRunner
 from ._hookspecs import hookimpl, hookspec
 from ._json import find_json, strip_reasoning
 from ._kernel import Kernel
@@ -61,14 +60,12 @@ __all__ = [
     "Event",
     "Fault",
     "Filtered",
-    "FunctionRunner",
     "Job",
     "Kernel",
     "Limits",
     "MarkschemeError",
     "Message",
     "ModelCall",
-    "Models",
     "Outcome",
     "Oversight",
     "PassRule",

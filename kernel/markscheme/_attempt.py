@@ -1,20 +1,22 @@
-"""One attempt: runner, filters, scorers, result."""
+"""One attempt: the runner's turns, filters, scorers and deadlines, and policies' say in it."""
 
 import asyncio
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any
 
 import attrs
 
 from ._answer import EARLIER, Answer, Refusal, shortened
+from ._calls import Meter
 from ._chat import Message, ModelCall, Usage
 from ._context import Context
 from ._errors import PLUGIN_FAULTS, AttemptError, MarkschemeError, describe_error
 from ._filters import Filtered
+from ._grading import grade, in_turn
 from ._lifetime import Lifetime
-from ._models import Meter
 from ._result import CheckResult, Fault, Job, Result, Status
 from ._rule import add_costs, settle
 from ._suite import Case, Check, Turn
@@ -28,7 +30,11 @@ _CLOSING_SECONDS = 1
 
 class Attempt:
     def __init__(self, job: Job, shared: Context) -> None:
-        self._job, self._kernel = job, shared.kernel
+        self._job, self._shared, self._kernel = job, shared, shared.kernel
+        self._filters = shared._filters_in_force()
+        # Outermost first, so that no policy sees what a filter would hide.
+        guards = (*shared._policies_in_force(), *self._filters)
+        self._supervisors = [one for one in guards if hasattr(one, "around_attempt")]
         self._limits = self._kernel.config.limits
         self._steps = job.suite.steps(job.case)
         self._lifetime = Lifetime(shared.notify)
@@ -61,6 +67,17 @@ class Attempt:
         return add_costs((self._answering.cost, self._scoring.cost))
 
     async def run(self) -> Result:
+        proceed: Callable[[], Awaitable[Result]] = self._proceed
+        for supervisor in reversed(self._supervisors):
+            proceed = partial(supervisor.around_attempt, self._job, self._shared, proceed)
+        try:
+            return await proceed()
+        except PLUGIN_FAULTS as error:
+            # A filter that failed may have left in the answers what it was to hide.
+            return attrs.evolve(self._failed(error, "policy"), answers=())
+
+    async def _proceed(self) -> Result:
+        self._began = time.perf_counter()  # a policy may have kept it waiting
         if self._job.case.problem:
             return self._result(None)
         if self._job.agent.problem:
@@ -73,14 +90,14 @@ class Attempt:
             task = asyncio.current_task()
             if task is None or task.cancelling():
                 raise
-            return self.failed(error)  # a plugin raised it, and nobody cancelled this attempt
+            return self._failed(error)  # a plugin raised it, and nobody cancelled this attempt
         except PLUGIN_FAULTS as error:
-            return self.failed(error)
+            return self._failed(error)
         finally:
             await self._lifetime.close()
         return self._result(None)
 
-    def failed(self, error: BaseException, kind: str = "") -> Result:
+    def _failed(self, error: BaseException, kind: str = "") -> Result:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         kind, fatal = kind or (_AGENT if self._stage == _AGENT else "scorer"), False
@@ -90,7 +107,7 @@ class Attempt:
             kind, fatal = error.kind, error.fatal
             if error.answer:
                 self._keep(self._kernel.mask(error.answer), self._asked)
-        message = self._in_turn(self._turn, describe_error(error))
+        message = in_turn(self._turn, len(self._steps), describe_error(error))
         return self._result(Fault(kind, message, stage=self._stage, fatal=fatal))
 
     async def _within(self, seconds: float, work: Any, spent: float = 0) -> Any:
@@ -177,11 +194,6 @@ class Attempt:
         self._answers.append(answer)
         return answer
 
-    def _in_turn(self, turn: int, text: str) -> str:
-        if len(self._steps) == 1 or not turn:
-            return text
-        return _("turn {n}: {text}").format(n=turn, text=text)
-
     async def _ask(self, send: Send, prompt: str) -> Answer:
         screened = self._blocked or await self._scoring.filter(prompt, "prompt")
         if screened.blocked:
@@ -198,6 +210,10 @@ class Attempt:
         )
 
     async def _screened(self, answer: Answer, **measured: Any) -> Answer:
+        for one in self._supervisors:
+            if hasattr(one, "after_turn") and self._job.answers is None:
+                more = self._turn < len(self._steps)
+                await one.after_turn(self._job, self.usage, self.cost, more, self._shared)
         limit = self._limits.answer_bytes
         if len(answer.text) * 4 > limit and len(answer.text.encode(errors="replace")) > limit:
             message = _("The answer is over {limit:,} bytes (see limits.answer_bytes).")
@@ -208,7 +224,11 @@ class Attempt:
             answer = attrs.evolve(answer, refusals=refusals, transcript=())
         masked = self._kernel._filters.masked_fields(answer, besides="text")
         masked |= {"text": screened.text, "redactions": (*answer.redactions, *screened.redactions)}
-        return shortened(attrs.evolve(answer, **masked, **measured))
+        answer = shortened(attrs.evolve(answer, **masked, **measured))
+        for one in self._filters:
+            if hasattr(one, "screen_rest"):
+                answer = await one.screen_rest(answer, self._scoring)
+        return answer
 
     def _account(self, answer: Answer) -> tuple[Usage | None, float | None]:
         """Return this turn's usage and cost: its calls through the context, and what it reports."""
@@ -240,20 +260,14 @@ class Attempt:
         job, case, scores, mask = self._job, self._job.case, self._scores, self._kernel.mask
         if not (fault or case.problem or scores):
             fault = Fault("config", _("The case has no check."))
-        missed = [score for score in scores if not score.passed]
-        status: Status = case.scope if missed or case.problem else "pass"
-        score: float | None = 0.0
+        status: Status
         if fault:
             fault = mask(fault)
             status, score, reason = "error", None, fault.message
         elif case.problem:
-            reason = mask(case.problem)
+            status, score, reason = case.scope, 0.0, mask(case.problem)
         else:
-            weighted = math.fsum(score.value * score.weight for score in scores)
-            score = settle(weighted / math.fsum(score.weight for score in scores))
-            among = len(scores)
-            reasons = (self._in_turn(s.turn, _explain(s, among)) for s in missed or scores)
-            reason = "\n".join(filter(None, reasons))
+            status, score, reason = grade(scores, case.scope, len(self._steps))
         # The turn that went wrong, or else the last.
         shown = self._shown or mask(self._asked)
         return Result(
@@ -279,9 +293,3 @@ class Attempt:
             cost=self.cost,
             duration=round(time.perf_counter() - self._began, 6),
         )
-
-
-def _explain(score: CheckResult, among: int) -> str:
-    if score.negate:
-        return _("{scorer} (negated): {reason}").format(scorer=score.scorer, reason=score.reason)
-    return f"{score.scorer}: {score.reason}" if among > 1 and score.reason else score.reason

@@ -27,6 +27,8 @@ class Models:
 
 @attrs.frozen(kw_only=True)
 class Limits:
+    """The `[limits]` table."""
+
     attempt_seconds: float = attrs.field(default=300.0, validator=gt(0))
     model_calls: int = attrs.field(default=25, validator=gt(0))
     retries: int = attrs.field(default=4, validator=ge(0))

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import attrs
 
 from ._answer import Answer, Score
+from ._calls import Meter, call_model
 from ._chat import ChatReply, ChatRequest, EmbedRequest, Message, Usage
 from ._data import as_tuple
 from ._errors import AttemptError
 from ._events import RunStarted
-from ._filters import Filtered, in_force
+from ._filters import Filtered
 from ._lifetime import Lifetime
-from ._models import Meter, call_model
+from ._optional import in_force
 from ._suite import Case, Check, Suite
 from ._threads import call
 from .messages import _, excerpt, ngettext
@@ -149,6 +150,9 @@ class Context:
         lifetimes = (self._run_lifetime, lifetime or self._attempt_lifetime)
         run = (self.kernel, self.suite, self.start, *lifetimes)
         return Context(*run, call_limit, meter, self._loop, self._policies)
+
+    def _filters_in_force(self) -> list[Any]:
+        return [one for one in self.kernel.offers("filters").values() if in_force(one, self.start)]
 
     def _policies_in_force(self) -> list[Any]:
         given = self._policies

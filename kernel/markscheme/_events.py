@@ -51,6 +51,8 @@ class RunStarted:
 
 @attrs.frozen(kw_only=True)
 class ResultScored:
+    """One result, as soon as it has its status."""
+
     run: str
     number: int
     result: Result

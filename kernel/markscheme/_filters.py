@@ -9,12 +9,12 @@ import attrs
 
 from ._data import many, to_data
 from ._errors import PLUGIN_FAULTS, AttemptError
+from ._optional import in_force
 from ._threads import call
 from .messages import _
 
 if TYPE_CHECKING:
     from ._context import Context
-    from ._events import RunStarted
 
 T = TypeVar("T")
 
@@ -33,11 +33,6 @@ class Filtered:
     text: str
     redactions: Sequence[str] = many(kw_only=True)
     blocked: str = attrs.field(default="", kw_only=True)
-
-
-def in_force(offered: Any, start: "RunStarted | None") -> bool:
-    """Whether a filter or a policy has a part in this run."""
-    return not hasattr(offered, "applies") or bool(offered.applies(start))
 
 
 class Filters:

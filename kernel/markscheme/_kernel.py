@@ -20,8 +20,9 @@ from typing import Any, TypeVar, Unpack
 
 import attrs
 
-from . import _workspace
+from . import _past_runs, _workspace
 from ._agent import Agent, Skill
+from ._attempt import Attempt
 from ._chat import ModelCall
 from ._config import KERNEL_KEYS, config_error, load_config
 from ._context import Context
@@ -29,20 +30,20 @@ from ._data import build, fingerprint, from_data
 from ._errors import INVALID_ARGUMENT, PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
 from ._events import Event, ResultScored, RunStarted
 from ._filters import Filters
+from ._fingerprints import agent_fingerprint, case_fingerprint, suite_fingerprint
 from ._function import FunctionRunner
 from ._lifetime import Lifetime
 from ._loop import RunLoop
 from ._models import ModelDirectory
-from ._plan import Plan, make_plan, suite_fingerprint
+from ._plan import Plan, make_plan
 from ._prepare import prepare, refuse_broken_guards
 from ._registry import Plugin, Registry
-from ._request import RunOptions, agent_fingerprint, on_models
+from ._request import RunOptions, on_models
 from ._result import Fault, Job, Result
 from ._run import Run
-from ._suite import Check, Suite, case_fingerprint
-from ._supervision import SupervisedAttempt
+from ._suite import Check, Suite
 from ._threads import call, run_blocking
-from ._validate import SUITE_NAME, find_problems
+from ._validate import find_problems
 from .messages import _, suggest
 
 T = TypeVar("T")
@@ -125,7 +126,7 @@ class Kernel:
             async with self._context(job.suite, None) as context:
                 return await self.attempt(job, context, policies=policies)
         context = attrs.evolve(context, suite=job.suite, policies=policies)
-        return await SupervisedAttempt(job, context).run()
+        return await Attempt(job, context).run()
 
     @asynccontextmanager
     async def joining(
@@ -146,7 +147,7 @@ class Kernel:
             async with self._context(plan.suite, plan.start) as context:
                 await plan.prepare(context, load=False)
 
-        run_blocking(confirm, lambda: None)
+        run_blocking(confirm)
         return plan.jobs()
 
     def context(self) -> AbstractAsyncContextManager[Context]:
@@ -168,17 +169,7 @@ class Kernel:
 
     def save(self, suite: Suite, path: str | os.PathLike[str] | None = None) -> Path:
         """Write a suite to `path`, else to its own file, else to a new one in the workspace."""
-        if path is None and suite.path is None:
-            if not self.workspace or not SUITE_NAME.fullmatch(suite.name):
-                raise MarkschemeError(INVALID_ARGUMENT, _("Give the path to save the suite at."))
-            known = _workspace.suite_files(self).get(suite.name)
-            path = known[0] if known else self.workspace / _workspace.SUITES / f"{suite.name}.md"
-        target = Path(path or suite.path or "")
-        if not hasattr(parser := _workspace.parser_for(self, target), "write"):
-            message = _("{file} is in a format that is only read.").format(file=target.name)
-            raise MarkschemeError(INVALID_ARGUMENT, message)
-        parser.write(suite, target)
-        return target
+        return _workspace.write_suite(self, suite, path)
 
     def fingerprint(self, of: SuiteLike | Agent) -> str:
         """Return a suite's or an agent's fingerprint, as a run that began now would record it."""
@@ -199,11 +190,11 @@ class Kernel:
 
     def runs(self, suite: str | None = None) -> Iterator[Run]:
         """Yield past and live runs, newest first."""
-        return _workspace.past_runs(self, suite)
+        return _past_runs.past_runs(self, suite)
 
     def find_runs(self, reference: str | Path) -> Sequence[Run]:
         """Return the run with that ID, start of one, or SUITE@latest; or all in a log file."""
-        return _workspace.find_runs(self, reference)
+        return _past_runs.find_runs(self, reference)
 
     def find_run(self, reference: str | Path) -> Run:
         first, *others = self.find_runs(reference)
@@ -337,7 +328,7 @@ class Kernel:
 
     def _stored(self, run: str) -> Run | None:
         try:
-            return next(iter(_workspace.runs_by_id(self, run)), None)
+            return next(iter(_past_runs.runs_by_id(self, run)), None)
         except PLUGIN_FAULTS as error:
             self.notify(_("A store failed: {error}").format(error=describe_error(error)))
             return None

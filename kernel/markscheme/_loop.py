@@ -20,7 +20,6 @@ from ._request import RunOptions
 from ._result import Fault, Job, Result
 from ._resume import Earlier
 from ._rule import Tally
-from ._supervision import SupervisedAttempt
 from .messages import _
 
 if TYPE_CHECKING:
@@ -122,7 +121,7 @@ class RunLoop:
     async def _attempt(self, job: Job, context: Context) -> Result:
         executor = self._plan.executor
         attempt = self._unrecorded[job.position] = (
-            MovedAttempt(job, context, executor) if executor else SupervisedAttempt(job, context)
+            MovedAttempt(job, context, executor) if executor else Attempt(job, context)
         )
         return await attempt.run()
 

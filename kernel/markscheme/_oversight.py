@@ -7,12 +7,12 @@ from typing import Any
 
 import attrs
 
+from ._attempt import Attempt
+from ._calls import Meter, admit
 from ._chat import ModelCall, Usage
 from ._context import Context
-from ._models import Meter, admit
 from ._result import Job, Result
 from ._rule import add_costs
-from ._supervision import SupervisedAttempt
 from ._threads import call
 from .messages import _
 
@@ -61,7 +61,7 @@ class Oversight:
         return lost.usage + current.usage, add_costs((lost.cost, current.cost))
 
 
-class MovedAttempt(SupervisedAttempt):
+class MovedAttempt(Attempt):
     """Filters work where the text is. Policies work here, if the executor takes `oversight`."""
 
     def __init__(self, job: Job, shared: Context, executor: Any) -> None:
@@ -79,13 +79,13 @@ class MovedAttempt(SupervisedAttempt):
     def cost(self) -> float | None:
         return self._oversight._spent[1]
 
-    async def _run_now(self) -> Result:
+    async def _proceed(self) -> Result:
         job, extra = self._job, {"oversight": self._oversight} if self._overseen else {}
         try:
             result: Result = await call(self._executor.attempt, job, self._shared, **extra)
             if (result.position, result.agent) != (job.position, job.agent.name):
                 raise ValueError(_("The executor returned another job's result."))
         except Exception as error:
-            return self.failed(error, "executor")
+            return self._failed(error, "executor")
         self._oversight._current.usage, self._oversight._current.cost = result.usage, result.cost
         return self._kernel.mask(attrs.evolve(result, usage=self.usage, cost=self.cost))

@@ -1,7 +1,7 @@
 """Turning a request to run into jobs."""
 
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -11,22 +11,16 @@ import attrs
 from ._agent import Agent
 from ._answer import Answer
 from ._context import Context
-from ._data import as_tuple, fingerprint
+from ._data import as_tuple
 from ._errors import PLUGIN_FAULTS
 from ._events import RunStarted
-from ._filters import in_force
-from ._prepare import models_of, not_runnable, prepare, refuse_problems, scorers_of
-from ._request import (
-    RunOptions,
-    agent_fingerprint,
-    normalise,
-    on_models,
-    select_agents,
-    select_cases,
-)
+from ._fingerprints import agent_fingerprint, case_fingerprint, suite_fingerprint
+from ._optional import in_force
+from ._prepare import not_runnable, prepare, refuse_problems, scorers_of
+from ._request import RunOptions, normalise, on_models, select_agents, select_cases
 from ._result import Job, Result
 from ._resume import Earlier, original_options
-from ._suite import Case, Suite, case_fingerprint
+from ._suite import Case, Suite
 from .messages import _
 from .protocols import Executor
 
@@ -160,13 +154,3 @@ def _executors(kernel: "Kernel", given: Executor | None) -> list[Executor]:
 
 def _is_set(override: Any) -> bool:
     return bool(override) or type(override) in (int, float)  # a limit of 0 is still a limit
-
-
-def suite_fingerprint(kernel: "Kernel", suite: Suite, cases: Iterable[str]) -> str:
-    skills = [(name, kernel.skill(name).text) for name in suite.skills]
-    scorers = [*scorers_of(kernel, suite, suite.cases), *kernel.offers("filters").values()]
-    judges = sorted(kernel.model(reference) or "" for reference, _use in models_of(scorers))
-    keys = {key for scorer in scorers for key in getattr(scorer, "reads_settings", ())}
-    settings = {key: data for key, data in kernel.config.sections.items() if key in keys}
-    rest = (suite.pass_rule, sorted(suite.allow), suite.settings, float(suite.timeout_seconds))
-    return fingerprint(sorted(cases), skills, judges, settings, *rest)

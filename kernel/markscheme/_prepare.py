@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 from ._agent import Agent
 from ._context import Context
 from ._errors import EVAL_NOT_RUNNABLE, PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
-from ._filters import in_force
-from ._models import Use, method_of
+from ._models import Use
+from ._optional import call_optional
 from ._suite import Case, Suite
-from ._threads import call, optional_method
 from .messages import _, ngettext
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ async def prepare(
     try:
         runners = [(kernel.runner(agent), agent) for agent in agents]
         scorers = scorers_of(kernel, suite, cases)
-        filters = [f for f in kernel.offers("filters").values() if in_force(f, context.start)]
+        filters = context._filters_in_force()
         needed = models_of([*scorers, *filters])
         for runner, agent in runners:
             if getattr(runner, "calls_model", False):
@@ -51,20 +50,20 @@ async def prepare(
         models = [(kernel._models.find(reference), use) for reference, use in needed]
         calls = list(dict.fromkeys(model.planned(use) for model, use in models))
         for policy in context._policies_in_force():
-            await _call_optional(policy, "check_plan", cases, agents, context)
-            await _call_optional(policy, "before_run", context.start, calls, context)
+            await call_optional(policy, "check_plan", cases, agents, context)
+            await call_optional(policy, "before_run", context.start, calls, context)
         if not load:
             return
         if executor:  # the rest is readied where the attempts run
-            await _call_optional(executor, "prepare", cases, agents, context)
+            await call_optional(executor, "prepare", cases, agents, context)
             return
         for runner, agent in runners:
-            await _call_optional(runner, "prepare", agent, context)
+            await call_optional(runner, "prepare", agent, context)
         for model, use in models:
-            method_of(model, use)
-            await _call_optional(model.backend, "prepare", model.id, use, context)
+            model.method(use)
+            await call_optional(model.backend, "prepare", model.id, use, context)
         for scorer_or_filter in (*scorers, *filters):
-            await _call_optional(scorer_or_filter, "prepare", context)
+            await call_optional(scorer_or_filter, "prepare", context)
     except PLUGIN_FAULTS as error:
         raise not_runnable(kernel, suite, error) from None
 
@@ -92,8 +91,3 @@ def models_of(scorers: Iterable[Any]) -> dict[tuple[str, Use], None]:
         for attribute, use in uses.items()
         if (reference := getattr(scorer, attribute, None))
     }
-
-
-async def _call_optional(owner: object, method: str, *arguments: Any) -> None:
-    if found := optional_method(owner, method):
-        await call(found, *arguments)

@@ -7,13 +7,12 @@ import attrs
 
 from ._agent import Agent
 from ._answer import Answer
-from ._data import as_tuple, fingerprint
+from ._data import as_tuple
 from ._errors import EVAL_NOT_FOUND, EVAL_NOT_RUNNABLE, INVALID_ARGUMENT, MarkschemeError
 from ._function import function_agent
 from ._result import Job
 from ._run import Run
 from ._suite import Case, Suite
-from ._threads import optional_method
 from .messages import _, suggest
 from .protocols import Executor, Recorder
 
@@ -104,14 +103,6 @@ def on_models(kernel: "Kernel", agents: Sequence[Agent], models: Sequence[str]) 
             resolved = model and (kernel.model(model) or model)
             placed.append(attrs.evolve(agent, name=name, model=resolved))
     return placed
-
-
-def agent_fingerprint(kernel: "Kernel", agent: Agent) -> str:
-    """Hash the agent with the code that it runs, as far as its runner can tell that."""
-    runner = None if agent.problem else kernel.runner(agent)
-    method = optional_method(runner, "code_fingerprint")
-    code = method(agent, kernel) if method else None
-    return agent.fingerprint if code is None else fingerprint(agent.fingerprint, code)
 
 
 def _agent(kernel: "Kernel", wanted: Any) -> Agent:

@@ -140,18 +140,3 @@ class Suite:
             attrs.evolve(case, prompt=turn.prompt, expected=turn.expected, checks=turn.checks)
             for turn in (*earlier, final)
         ]
-
-
-def case_fingerprint(suite: Suite, case: Case) -> str:
-    """Hash what decides a case's result. Its name, tags and place in a file don't."""
-    steps = [
-        (step.prompt, step.expected, [_check_identity(check) for check in step.checks])
-        for step in suite.steps(case)
-    ]
-    rest = (case.scope, case.criteria, case.vars, case.metadata, bool(case.skip), case.problem)
-    return fingerprint(case.id, steps, *rest, *case.history)
-
-
-def _check_identity(check: Check) -> tuple[Any, ...]:
-    threshold = None if check.threshold is None else float(check.threshold)
-    return check.scorer, check.options, threshold, float(check.weight), check.negate

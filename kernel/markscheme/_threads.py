@@ -32,11 +32,6 @@ def _is_async(function: Callable[..., Any]) -> bool:
     return bool(flags & inspect.CO_COROUTINE) or inspect.iscoroutinefunction(function)
 
 
-def optional_method(owner: object, name: str) -> Callable[..., Any] | None:
-    """Return a plugin's method, if it has one. An option that only shares the name is not it."""
-    return found if callable(found := getattr(owner, name, None)) else None
-
-
 def start_thread(work: Callable[[], T]) -> concurrent.futures.Future[T]:
     future: concurrent.futures.Future[T] = concurrent.futures.Future()
 
@@ -55,7 +50,9 @@ def start_thread(work: Callable[[], T]) -> concurrent.futures.Future[T]:
     return future
 
 
-def run_blocking(work: Callable[[], Awaitable[T]], interrupt: Callable[[], None]) -> T:
+def run_blocking(
+    work: Callable[[], Awaitable[T]], interrupt: Callable[[], None] = lambda: None
+) -> T:
     """Run `work` on a loop of its own, so the caller's thread may already have one."""
     outcome: concurrent.futures.Future[T] = concurrent.futures.Future()
 

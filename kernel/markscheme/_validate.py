@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, get_args
 import attrs
 
 from ._errors import PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
+from ._optional import optional_method
 from ._suite import Case, Check, Scope, Suite
-from ._threads import optional_method
 from .messages import _, excerpt, suggest
 
 if TYPE_CHECKING:

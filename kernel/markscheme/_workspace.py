@@ -1,9 +1,6 @@
-"""Finding what a workspace holds by name: suites, agents, skills and past runs."""
+"""Finding what a workspace holds by name: suites, agents and skills."""
 
-import heapq
-import itertools
 import os
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +14,8 @@ from ._errors import (
     Problem,
     describe_error,
 )
-from ._run import Run
 from ._suite import Suite
+from ._validate import SUITE_NAME
 from .messages import _, suggest
 
 if TYPE_CHECKING:
@@ -40,12 +37,12 @@ def suite_files(kernel: "Kernel") -> dict[str, list[Path]]:
 
 def read_suite(kernel: "Kernel", reference: str | Path) -> Suite:
     files = suite_files(kernel)
-    if not (paths := files.get(str(reference)) or _existing(kernel, reference)):
+    if not (paths := files.get(str(reference)) or existing_file(kernel, reference)):
         message = _("There is no suite '{name}'.").format(name=reference)
         hint = suggest(Path(reference).stem, files) or _("Suites live in .agents/evals/.")
         raise MarkschemeError(EVAL_NOT_FOUND, f"{message} {hint}")
     path, *twins = paths
-    parser = parser_for(kernel, path)
+    parser = _parser_for(kernel, path)
     try:
         suite: Suite = attrs.evolve(parser.read(path), path=path)
     except PLUGIN_FAULTS as error:
@@ -56,7 +53,21 @@ def read_suite(kernel: "Kernel", reference: str | Path) -> Suite:
     return attrs.evolve(suite, problems=(*suite.problems, *clashes))
 
 
-def parser_for(kernel: "Kernel", path: Path) -> Any:
+def write_suite(kernel: "Kernel", suite: Suite, path: str | os.PathLike[str] | None) -> Path:
+    if path is None and suite.path is None:
+        if not kernel.workspace or not SUITE_NAME.fullmatch(suite.name):
+            raise MarkschemeError(INVALID_ARGUMENT, _("Give the path to save the suite at."))
+        known = suite_files(kernel).get(suite.name)
+        path = known[0] if known else kernel.workspace / SUITES / f"{suite.name}.md"
+    target = Path(path or suite.path or "")
+    if not hasattr(parser := _parser_for(kernel, target), "write"):
+        message = _("{file} is in a format that is only read.").format(file=target.name)
+        raise MarkschemeError(INVALID_ARGUMENT, message)
+    parser.write(suite, target)
+    return target
+
+
+def _parser_for(kernel: "Kernel", path: Path) -> Any:
     if parser := _parser(kernel, path):
         return parser
     suffixes = [s for parser in kernel.offers("parsers").values() for s in parser.suffixes]
@@ -74,47 +85,11 @@ def from_sources(kernel: "Kernel", kind: str, name: str, unknown: str) -> Any:
     raise MarkschemeError(EVAL_NOT_FOUND, f"{unknown} {suggest(name, known)}")
 
 
-def past_runs(kernel: "Kernel", suite: str | None) -> Iterator[Run]:
-    stored = (store.runs(suite) for store in kernel.offers("stores").values())
-    seen = set()
-    for run in heapq.merge(*stored, key=lambda run: run.started, reverse=True):
-        if run.id not in seen:
-            seen.add(run.id)
-            yield run
-
-
-def runs_by_id(kernel: "Kernel", prefix: str) -> list[Run]:
-    found = [run for store in kernel.offers("stores").values() for run in store.find(prefix)]
-    return list({run.id: run for run in found}.values())
-
-
-def find_runs(kernel: "Kernel", reference: str | Path) -> Sequence[Run]:
-    suite, at, which = str(reference).rpartition("@")
-    found: Sequence[Run]
-    if at and which in ("latest", "previous"):
-        back = which == "previous"
-        found = list(itertools.islice(past_runs(kernel, suite), back, back + 1))
-    elif paths := _existing(kernel, reference):
-        readers = [store for store in kernel.offers("stores").values() if hasattr(store, "read")]
-        found = [run for store in readers for run in store.read(paths[0])]
-    elif len(found := runs_by_id(kernel, str(reference)) if reference else []) > 1:
-        message = _("Several runs start with '{prefix}'. Give more of the ID.")
-        hint = suggest("", (run.id for run in found))
-        raise MarkschemeError(INVALID_ARGUMENT, f"{message.format(prefix=reference)} {hint}")
-    if not found:
-        message = _("There is no run '{name}'.").format(name=reference)
-        hint = _("Give a run's ID, SUITE@latest, SUITE@previous or a log file.")
-        if at and suite not in (files := suite_files(kernel)):
-            hint = suggest(suite, files)
-        raise MarkschemeError(EVAL_NOT_FOUND, f"{message} {hint}")
-    return found
-
-
 def _parser(kernel: "Kernel", path: Path) -> Any:
     parsers = kernel.offers("parsers").values()
     return next((parser for parser in parsers if path.suffix.lower() in parser.suffixes), None)
 
 
-def _existing(kernel: "Kernel", reference: str | Path) -> list[Path]:
+def existing_file(kernel: "Kernel", reference: str | Path) -> list[Path]:
     places = (Path(reference).absolute(), (kernel.workspace or Path.cwd()) / reference)
     return [path for path in places if os.path.isfile(path)][:1]

@@ -122,6 +122,8 @@ class Filter(Protocol):
 
 
 class Prices(Protocol):
+    """Knows what some models cost."""
+
     def cost(self, call: ModelCall) -> float | None:
         """Return USD, or None if this source doesn't know."""
 

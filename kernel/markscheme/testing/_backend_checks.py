@@ -10,13 +10,13 @@ import attrs
 from .._chat import ChatReply, ChatRequest, Message, ToolCall
 from .._context import Context
 from .._kernel import Kernel
-from .._models import Use, method_of
+from .._models import Use
+from .._optional import call_optional
 from ..messages import _
 from ._promises import (
     ODD_TEXT,
     Broken,
     Promise,
-    call_prepare,
     options_promise,
     require_cancel,
     require_types,
@@ -43,14 +43,14 @@ def check_backend(
     24. `seconds` is the time for each promise.
     """
     found = kernel._models.find(model)
-    method_of(found, use)
+    found.method(use)
     name = found.name.partition("/")[0]
     options = dict(kernel.config.backends.get(name, {}))
     kind = options.pop("kind", name)
     chat = _Chat(model, {"max_tokens": 24} if settings is None else settings)
     promises = chat.promises() if use == "chat" else _Embed(model).promises()
     promises.append(options_promise(kernel, "backends", kind, options))
-    prepare = partial(call_prepare, found.backend, found.id, use)
+    prepare = partial(call_optional, found.backend, "prepare", found.id, use)
     verify(kernel, found.name, prepare, promises, seconds)
 
 

@@ -12,7 +12,7 @@ from .._context import Context
 from .._data import build
 from .._errors import PLUGIN_FAULTS, MarkschemeError, describe_error
 from .._kernel import Kernel
-from .._threads import call, run_blocking
+from .._threads import run_blocking
 from ..messages import _, excerpt, ngettext
 
 Trial = Callable[[Context], Awaitable[None]]
@@ -64,7 +64,7 @@ def verify(
         seen = [(promise, await fault_in(promise.trial)) for promise in promises]
         return [f"- {p.name}: {fault}\n  {p.advice}" for p, fault in seen if fault is not None]
 
-    if broken := run_blocking(faults, lambda: None):
+    if broken := run_blocking(faults):
         count = len(broken)
         title = ngettext("{name} breaks {n} promise:", "{name} breaks {n} promises:", count)
         raise AssertionError("\n".join([title.format(name=subject, n=count), *broken]))
@@ -133,8 +133,3 @@ def options_promise(kernel: Kernel, hook: str, kind: str, options: Mapping[str, 
 
     advice = _("Offer an attrs class whose fields are the options, so a misspelt one is refused.")
     return Promise("options", trial, advice)
-
-
-async def call_prepare(plugin: Any, *arguments: Any) -> None:
-    if hasattr(plugin, "prepare"):
-        await call(plugin.prepare, *arguments)

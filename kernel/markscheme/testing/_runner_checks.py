@@ -11,6 +11,7 @@ import attrs
 
 from .._agent import Agent
 from .._answer import Answer, Refusal, Source
+from .._calls import Meter
 from .._chat import Message, ToolCall
 from .._context import Context
 from .._data import from_data, to_data
@@ -18,7 +19,7 @@ from .._errors import AttemptError
 from .._function import function_agent
 from .._kernel import Kernel
 from .._lifetime import Lifetime
-from .._models import Meter
+from .._optional import call_optional
 from .._suite import Case, Suite, Turn
 from .._threads import call
 from ..messages import _
@@ -26,7 +27,6 @@ from ..protocols import Send
 from ._promises import (
     Broken,
     Promise,
-    call_prepare,
     options_promise,
     require_cancel,
     require_types,
@@ -55,7 +55,8 @@ def check_runner(
     promises = trials.promises()
     if not agent.function:
         promises.append(options_promise(kernel, "runners", agent.runner, agent.options))
-    verify(kernel, agent.runner, partial(call_prepare, trials.runner, agent), promises, seconds)
+    prepare = partial(call_optional, trials.runner, "prepare", agent)
+    verify(kernel, agent.runner, prepare, promises, seconds)
 
 
 @attrs.frozen

@@ -40,4 +40,4 @@ def score_answer(
     if problems := kernel.check(Suite("answer", [case])):
         raise MarkschemeError(EVAL_NOT_RUNNABLE, "The check can't be used.", problems)
     job = Job(Suite("answer"), case, Agent("given"), answers=[Answer.of(answer)])
-    return run_blocking(lambda: kernel.attempt(job), lambda: None)
+    return run_blocking(lambda: kernel.attempt(job))

@@ -44,7 +44,8 @@ class Python:
         target = await self._load(agent, context)
         if not target.modules.is_current:
             await context.call(target.modules.make_current)
-        async with ms.FunctionRunner(target.function).start(agent, case, context) as send:
+        runner = context.kernel.runner(ms.Agent(agent.name, function=target.function))
+        async with runner.start(agent, case, context) as send:
             yield send
 
     async def _load(self, agent: ms.Agent, context: ms.Context) -> "Target":

@@ -13,7 +13,7 @@ from markscheme.messages import _, suggest
 from .._unusable import BadOption, checking
 from ._modules import WorkspaceModules, hide_machinery, modules_of
 
-# What ms.FunctionRunner fills in.
+# What the kernel fills in for a function that is an agent.
 _OFFERED = ("vars", "messages", "session", "agent", "context")
 
 
