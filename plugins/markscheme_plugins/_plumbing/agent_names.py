@@ -16,9 +16,13 @@ def split_reference(reference: str) -> tuple[str, int | str]:
     return parts[1], parts[2] if parts[2] == "current" else int(parts[2])
 
 
+def unversioned(name: str) -> str:
+    return version[1] if (version := REFERENCE.fullmatch(name)) else name
+
+
 def own_name(kernel: ms.Kernel, reference: str) -> str:
     """Return the name that an agent gives itself, for its file's name or one of its versions."""
-    name = version[1] if (version := REFERENCE.fullmatch(reference)) else reference
+    name = unversioned(reference)
     try:
         return kernel.agent(name).name
     except ms.MarkschemeError:

@@ -10,8 +10,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from .._plumbing.fences import find_fences, split_lines
-from .._plumbing.files import read_text, write_text
+from .._plumbing.files import read_text, split_lines, write_text
+from .._plumbing.front_matter import find_fences
 from ._appending import taking_turns
 
 STALE = "STALE"
@@ -20,14 +20,14 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 
 @attrs.frozen
-class AgentFile:
+class TextFile:
     """A file as it was read. `text` has its byte-order mark and line ends."""
 
     path: Path
     text: str
 
     @classmethod
-    def read(cls, path: Path, kernel: ms.Kernel) -> "AgentFile":
+    def read(cls, path: Path, kernel: ms.Kernel) -> "TextFile":
         text = read_text(path, kernel)
         with path.open("rb") as file:
             marked = file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
@@ -72,11 +72,11 @@ def replace_body(path: Path, body: str, kernel: ms.Kernel, *, expected_hash: str
     """
     # Of two saves from the same reading, one must find the file changed.
     with taking_turns(kernel.workspace or path.parent):
-        file = AgentFile.read(path, kernel) if path.exists() else None
+        file = TextFile.read(path, kernel) if path.exists() else None
         if file is None or expected_hash not in (None, file.hash):
             message = _("{file} has changed since it was read, so nothing was written.")
             raise ms.MarkschemeError(STALE, message.format(file=kernel.relative(path)))
-        changed = AgentFile(path, with_body(file.text, body))
+        changed = TextFile(path, with_body(file.text, body))
         if changed != file:
             write_text(path, changed.text)
         return changed.hash

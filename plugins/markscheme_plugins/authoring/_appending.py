@@ -11,6 +11,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.checks import scorer_named
 from ..formats.datasets import write_linked
 
 
@@ -44,3 +45,7 @@ def linked_dataset(suite: ms.Suite) -> Path | None:
     # A table keeps any key in its metadata, but has no checks of its own.
     file = suite.metadata.get("cases_file")
     return Path(file) if file and suite.checks else None
+
+
+def near_of(kernel: ms.Kernel, suite: ms.Suite) -> str:
+    return scorer_named(kernel, str(suite.metadata.get("near") or "")) or "judge"

@@ -1,11 +1,9 @@
 """Asking a model for JSON, outside any run."""
 
 import asyncio
-import contextvars
 import json
 import re
-from collections.abc import Callable, Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 import attrs
@@ -90,14 +88,6 @@ def plain_text(text: str) -> str:
     """No file can hold half of a character, and not every format a carriage return."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
-
-
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine for a caller that can't await."""
-    if asyncio._get_running_loop() is None:
-        return asyncio.run(work)
-    with ThreadPoolExecutor(1) as pool:  # the caller's own loop is busy waiting for us
-        return pool.submit(contextvars.copy_context().run, asyncio.run, work).result()
 
 
 async def _chat(request: ms.ChatRequest, context: ms.Context) -> ms.ChatReply:

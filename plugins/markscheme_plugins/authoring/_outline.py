@@ -6,7 +6,8 @@ import attrs
 
 import markscheme as ms
 
-from ..formats.parts import FrontMatter, read_front_matter, split_lines
+from .._plumbing.files import split_lines
+from .._plumbing.front_matter import FrontMatter, read_front_matter
 
 
 @attrs.frozen

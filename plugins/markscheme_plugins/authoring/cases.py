@@ -10,8 +10,9 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt, suggest
 
-from ..formats.parts import NEAR_THRESHOLD, content_id, scorer_named, scorers_for_users
-from ._appending import append_cases, linked_dataset, taking_turns
+from .._plumbing.case_ids import content_id
+from .._plumbing.checks import NEAR_THRESHOLD, scorer_named, scorers_for_users
+from ._appending import append_cases, linked_dataset, near_of, taking_turns
 
 if TYPE_CHECKING:
     from ..releases import Releases
@@ -139,8 +140,7 @@ def _checks(kernel: ms.Kernel, suite: ms.Suite, kind: str | None) -> list[ms.Che
     if kind is None and suite.checks:
         return []
     if kind is None or kind.casefold() == "near":
-        near = scorer_named(kernel, str(suite.metadata.get("near") or "")) or "judge"
-        return [ms.Check(near, threshold=NEAR_THRESHOLD)]
+        return [ms.Check(near_of(kernel, suite), threshold=NEAR_THRESHOLD)]
     if scorer := scorer_named(kernel, kind):
         return [ms.Check(scorer)]
     message = _("Unknown type '{value}'.").format(value=excerpt(kernel.mask(kind), 80))

@@ -14,7 +14,7 @@ from .._plumbing.inert import one_line
 from .._plumbing.wording import MARKS, Causes, error_label
 from ..analysis.audit import Audit, AuditPlan, CaseAudit, Trial, plan_audit
 from . import _options
-from ._terminal import err, out
+from ._terminal import err, out, warn
 
 _EXIT_CODES = {"sound": 0, "weak": 1, "incomplete": 2, "not_audited": 2}
 _MOST_IDS_LISTED = 10
@@ -34,8 +34,7 @@ def audit(
     """Find the cases that let a wrong answer through."""
     kernel: ms.Kernel = context.obj
     plan = asyncio.run(plan_audit(kernel, suite, cases=cases or (), tags=tags or ()))
-    for warning in kernel.mask(plan.suite.warnings):
-        err.line(_("warning: {warning}").format(warning=warning), "yellow")
+    warn(kernel.mask(plan.suite.warnings))
     _announce(plan)
     if dry_run:
         if as_json:

@@ -13,11 +13,11 @@ import typer
 import markscheme as ms
 from markscheme.messages import _, excerpt, ngettext
 
+from .._plumbing.checks import read_threshold
 from .._plumbing.figures import against, money
 from .._plumbing.inert import one_line
 from ..analysis import calibrate as calibration
 from ..analysis.calibrate import Agreement, Calibration, Disagreement
-from ..formats.parts import read_threshold
 from . import _options
 from ._terminal import err, out
 

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 import markscheme as ms
-from markscheme.messages import _, ngettext
+from markscheme.messages import ngettext
 
 from ._running import Running
-from ._terminal import err, out, refuse
+from ._terminal import out, refuse, warn
 
 if TYPE_CHECKING:
     from ..analysis.dry_run import DryRun
@@ -18,8 +18,7 @@ def show_dry_run(running: Running) -> bool:
 
     kernel, remote, as_json, runnable = running.kernel, running.remote, running.as_json, True
     for suite, options in running.queue:
-        for warning in kernel.mask(suite.warnings):
-            err.line(_("warning: {warning}").format(warning=warning), "yellow")
+        warn(kernel.mask(suite.warnings))
         try:
             if remote:
                 planned = remote.dry_run(suite.name, **options)

@@ -9,13 +9,13 @@ import typer
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.blocks import read_blocks
 from ..analysis import net as command_net
-from ..formats.blocks import read_blocks
 from ..recorders.jsonl import LogFile
 from . import _options
 from ._reports import Reports
 from ._signals import INTERRUPTED, stop_on_signal
-from ._terminal import err, out
+from ._terminal import err, out, warn
 
 
 def net(
@@ -73,8 +73,7 @@ def net(
             directory=directory and _as_typed(directory),
             prefixes=prefixes or (),
         )
-        for warning in selection.warnings:
-            _warn(warning, kernel)
+        warn(map(kernel.mask, selection.warnings))
         return selection
 
     if only_list:
@@ -141,7 +140,7 @@ def _list(selection: command_net.Selection, kernel: ms.Kernel, as_json: bool) ->
     for block, warning in command_net.list_cases(selection):
         listed.append(kernel.mask(block))
         if warning:
-            _warn(warning, kernel)
+            warn([kernel.mask(warning)])
     if as_json:
         out.json(ms.to_data(listed))
         return
@@ -151,7 +150,3 @@ def _list(selection: command_net.Selection, kernel: ms.Kernel, as_json: bool) ->
         for name in ("target", "rubric") if block.type == "judge" else ("run", "expect"):
             if value := getattr(block, name):
                 out.line(f"   {name}: {value}".replace("\n", "\n           "))
-
-
-def _warn(warning: ms.Problem, kernel: ms.Kernel) -> None:
-    err.line(_("warning: {warning}").format(warning=kernel.mask(warning)), "yellow")

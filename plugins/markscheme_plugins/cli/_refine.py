@@ -9,7 +9,7 @@ from markscheme.messages import _, ngettext
 
 from . import _options
 from ._signals import INTERRUPTED, stop_on_signal
-from ._terminal import err, out
+from ._terminal import err, out, warn
 
 if TYPE_CHECKING:
     from ..authoring.refine import Proposal, Verification
@@ -75,8 +75,7 @@ def _print_proposal(proposal: "Proposal") -> None:
         out.line()
         for line in proposal.diff.split("\n"):
             out.line(line, _DIFF_STYLES.get(line[:1], ""))
-    for warning in proposal.warnings:
-        err.line(_("warning: {warning}").format(warning=warning), "yellow")
+    warn(proposal.warnings)
     if proposal.problem:
         err.line(proposal.problem, "red")
 

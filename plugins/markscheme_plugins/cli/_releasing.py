@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 import attrs
@@ -109,10 +108,6 @@ def verdict_in_words(row: VersionStatus) -> str:
     }
     words = text.format(**{**attrs.asdict(verdict), **shown})
     return words if row.verdict_is_valid else _("void ({verdict})").format(verdict=words)
-
-
-def local_time(moment: str) -> str:
-    return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
 def _parts(state: Mapping[str, Any]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from ..recorders.jsonl import LogFile
 from ._printer import RunPrinter, print_run_json
 from ._reports import Reports, unfinished
 from ._signals import INTERRUPTED, stop_on_signal
-from ._terminal import err, out, refuse
+from ._terminal import out, refuse, warn
 
 if TYPE_CHECKING:
     from ..analysis.compare import Comparison
@@ -69,8 +69,7 @@ class Running:
             return 2
         if reports.runs and not self.as_json and not self.quiet:
             out.line()
-        for warning in self.kernel.mask(suite.warnings):
-            err.line(_("warning: {warning}").format(warning=warning), "yellow")
+        warn(self.kernel.mask(suite.warnings))
         printer = RunPrinter(quiet=self.quiet)
         watched: ms.RunOptions = {**options, "recorders": [*files, *self._watchers(printer)]}
         remote = self.remote

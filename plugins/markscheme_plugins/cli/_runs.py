@@ -18,7 +18,7 @@ from . import _options
 from ._printer import RunPrinter, print_run_json
 from ._remote import connect, find_runs
 from ._reports import Reports
-from ._terminal import err, out
+from ._terminal import err, local_time, out
 
 
 def runs(
@@ -135,6 +135,6 @@ def _report_case(found: Sequence[ms.Run], case: str, as_json: bool) -> None:
 
 
 def _row(run: ms.Run) -> tuple[str, ...]:
-    started = run.started.astimezone().strftime("%Y-%m-%d %H:%M")
+    started = local_time(run.started)
     passes = f"{run.counts['pass']}/{run.start.total}"
     return run.id, run.suite, started, run.summary, passes, money(run.cost), seconds(run.duration)

@@ -11,8 +11,8 @@ from markscheme.messages import _, excerpt, pgettext
 from .._plumbing.figures import money
 from ..releases.values import RealRun, State, Status, VersionStatus
 from . import _options, _releasing
-from ._releasing import local_time, state_in_words, verdict_in_words, what_changed, with_releases
-from ._terminal import out
+from ._releasing import state_in_words, verdict_in_words, what_changed, with_releases
+from ._terminal import local_time, out
 
 
 def status(

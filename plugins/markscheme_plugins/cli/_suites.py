@@ -1,7 +1,6 @@
 """`markscheme list`, `show` and `check`."""
 
 import json
-from datetime import datetime
 from typing import Annotated, Any
 
 import typer
@@ -15,7 +14,7 @@ from ..analysis.overview import check_suite, describe_suite, list_suites, uncove
 from ..analysis.selection import read_suites
 from . import _options
 from ._remote import connect
-from ._terminal import err, out
+from ._terminal import err, local_time, out
 
 
 def list_(
@@ -97,7 +96,7 @@ def _size(suite: dict[str, Any]) -> str:
 def _last_run(run: dict[str, Any] | None) -> str:
     if run is None:
         return _("never")
-    started = datetime.fromisoformat(run["started"]).astimezone().strftime("%Y-%m-%d %H:%M")
+    started = local_time(run["started"])
     passes = f"{run['counts']['pass']}/{run['total']}"
     cost = _("cost {cost}").format(cost=money(run["cost"]))
     statuses = {

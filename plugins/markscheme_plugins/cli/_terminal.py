@@ -8,7 +8,8 @@ import sys
 import threading
 import time
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Any, TextIO
 
 import attrs
@@ -104,6 +105,11 @@ def notice(message: str) -> None:
     err.line(message, "yellow")
 
 
+def warn(warnings: Iterable[object]) -> None:
+    for warning in warnings:
+        err.line(_("warning: {warning}").format(warning=warning), "yellow")
+
+
 def refuse(error: ms.MarkschemeError, *, as_json: bool, **about: Any) -> None:
     if mask:
         error = ms.MarkschemeError(error.code, mask(error.message), mask(error.problems))
@@ -113,6 +119,10 @@ def refuse(error: ms.MarkschemeError, *, as_json: bool, **about: Any) -> None:
     if as_json:
         problems = [attrs.asdict(problem) for problem in error.problems]
         out.json({**about, "code": error.code, "message": error.message, "problems": problems})
+
+
+def local_time(moment: datetime | str) -> str:
+    return datetime.fromisoformat(str(moment)).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
 def wrap(text: str, width: int) -> list[str]:

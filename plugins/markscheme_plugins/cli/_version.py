@@ -7,8 +7,8 @@ import typer
 from markscheme.messages import _
 
 from . import _options, _releasing
-from ._releasing import local_time, print_change, verdict_in_words, with_releases
-from ._terminal import err, out
+from ._releasing import print_change, verdict_in_words, with_releases
+from ._terminal import local_time, out
 
 version = _releasing.group(_("Freeze an agent as a version, read versions, or make one current."))
 
@@ -33,9 +33,6 @@ def add(
         lambda r: r.add_version(agent, note=note, current=current, revision=revision),
         actor,
     )
-    if added.snapshot.runner == "http" and not added.pin.revision:
-        message = _("warning: with no `revision` path, a change to the service goes unnoticed.")
-        err.line(message, "yellow")
     if not as_json:
         text = _("added {name}") if is_new else _("{name} already has this content")
         out.line(text.format(name=added.name))

@@ -8,7 +8,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from .._plumbing.agent_names import REFERENCE
+from .._plumbing.agent_names import unversioned
 from .._plumbing.comparison import Comparison
 from ._freezing import code_differs, not_at_hand
 from ._store import Store
@@ -30,7 +30,7 @@ class Refused(ms.MarkschemeError):
 def gating_suite(kernel: ms.Kernel, agent: str, name: str) -> tuple[ms.Suite, str]:
     """Return the suite with its fingerprint, or refuse one that can't stand behind this gate."""
     suite = kernel.suite(name)
-    named = {found[1] if (found := REFERENCE.fullmatch(n)) else n for n in suite.agents}
+    named = set(map(unversioned, suite.agents))
     if suite.name not in kernel.suite_names() or kernel.suite(suite.name).path != suite.path:
         message = _("A gate's suite must be in .agents/evals/, and '{suite}' is not.")
     elif problems := kernel.check(suite):
@@ -57,7 +57,7 @@ async def consider(
         suite, fingerprint = await asyncio.to_thread(gating_suite, kernel, state.agent, name)
     except ms.MarkschemeError as error:
         reason = _("The gate can't be applied. {error}")
-        return _object(found, "bad_suite", reason, "check {suite}", error=error)
+        return _objection(found, "bad_suite", reason, "check {suite}", error=error)
     verdict = await store.verdict(version, name, fingerprint)
     found = attrs.evolve(
         found, verdict=verdict, needs="" if verdict and verdict.passed else "verdict"
@@ -65,12 +65,12 @@ async def consider(
     if verdict is None:
         if await store.verdict(version, name):
             reason = _("'{suite}' has changed since {name} ran it, so its verdict is void.")
-            return _object(found, "void", reason, _PROMOTE)
-        return _object(found, "no_verdict", _("{name} has no verdict on '{suite}'."), _PROMOTE)
+            return _objection(found, "void", reason, _PROMOTE)
+        return _objection(found, "no_verdict", _("{name} has no verdict on '{suite}'."), _PROMOTE)
     if not verdict.passed:
         reason = _("{name} failed '{suite}', with {passed} of {cases} passing.")
         figures = {"passed": verdict.cases_passed, "cases": verdict.cases}
-        return _object(found, "failed", reason, "report {run}", run=verdict.run, **figures)
+        return _objection(found, "failed", reason, "report {run}", run=verdict.run, **figures)
     if not suite.pass_rule.no_regression_vs_current or state.current is None:
         return found
     current = await store.find(f"{state.agent}@{state.current}")
@@ -81,7 +81,7 @@ async def consider(
     reason = _("The current version, {current}, has no valid verdict to compare with. Evaluate it.")
     found = attrs.evolve(found, needs="baseline")
     command = "eval {suite} --agent {current}"
-    return _object(found, "no_baseline", reason, command, current=current.name)
+    return _objection(found, "no_baseline", reason, command, current=current.name)
 
 
 async def explained(kernel: ms.Kernel, store: Store, found: Admission) -> Admission:
@@ -100,7 +100,9 @@ async def explained(kernel: ms.Kernel, store: Store, found: Admission) -> Admiss
                 "code is no longer at hand. {gone}"
             )
             command = "promote {name} --without-baseline"
-            return _object(found, "baseline_gone", reason, command, current=current.name, gone=gone)
+            return _objection(
+                found, "baseline_gone", reason, command, current=current.name, gone=gone
+            )
     return found
 
 
@@ -108,7 +110,9 @@ def for_a_share(found: Admission) -> Admission:
     """Advise a run in place of `promote`, which would give a canary all the traffic."""
     if found.needs != "verdict" or found.verdict:
         return found
-    return _object(found, found.cause, "{said}", "eval {suite} --agent {name}", said=found.reason)
+    return _objection(
+        found, found.cause, "{said}", "eval {suite} --agent {name}", said=found.reason
+    )
 
 
 def never_added(found: Admission) -> Admission:
@@ -117,7 +121,7 @@ def never_added(found: Admission) -> Admission:
         return found
     reason = _("A new version has no verdict on '{suite}', so nothing was added.")
     command = f"version add {{agent}} && markscheme {_PROMOTE}"
-    return _object(found, "not_added", reason, command, agent=found.version.agent)
+    return _objection(found, "not_added", reason, command, agent=found.version.agent)
 
 
 def compare(kernel: ms.Kernel, before: Verdict, after: Verdict) -> Comparison | None:
@@ -152,10 +156,12 @@ def _against(found: Admission, tolerance: float) -> Admission:
     )
     figures = {"score": score, "baseline": baseline, "tolerance": tolerance}
     runs = {"before": found.baseline.run, "after": found.verdict.run}
-    return _object(found, "regression", reason, "compare {before} {after}", **figures, **runs)
+    return _objection(found, "regression", reason, "compare {before} {after}", **figures, **runs)
 
 
-def _object(found: Admission, cause: str, reason: str, command: str, **more: object) -> Admission:
+def _objection(
+    found: Admission, cause: str, reason: str, command: str, **more: object
+) -> Admission:
     values = {"name": found.version.name, "suite": found.gate.suite if found.gate else "", **more}
     quoted = {key: shlex.quote(str(value)) for key, value in values.items()}
     next_command = f"markscheme {command.format(**quoted)}"

@@ -26,18 +26,14 @@ class VersionSource:
     def agent(self, name: str) -> ms.Agent | None:
         if not REFERENCE.fullmatch(name):
             return None
-        import asyncio
-        import contextvars
-        from concurrent.futures import ThreadPoolExecutor
-
+        from .._plumbing.blocking import wait_for
         from ._store import open_store
 
         async def find() -> ms.Agent:
             async with open_store(self._kernel) as store:
                 return (await store.find(name)).as_agent()
 
-        with ThreadPoolExecutor(1) as thread:  # the caller's thread may have a loop of its own
-            return thread.submit(contextvars.copy_context().run, asyncio.run, find()).result()
+        return wait_for(find())
 
 
 class VerdictRecorder:

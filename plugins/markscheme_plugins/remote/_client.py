@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.blocking import wait_for
 from .._plumbing.run_kinds import is_live
 from ..analysis.dry_run import DryRun
-from ._blocking import wait_for
 from ._connection import Connection, path_of, problem_of
 from ._events import events_of
-from ._results import Results, Spool
+from ._results import Results, Spool, gather
 from ._run import RemoteRun
 from ._wire import event_of, request_of
 
@@ -49,11 +49,11 @@ class Remote:
     def run(self, suite: str, **options: Unpack[ms.RunOptions]) -> ms.Run:
         """Run a suite and wait for it. Ctrl-C cancels the run, and is raised once it has ended."""
         running = self._running(suite, options)
-        return wait_for(_gather(running), running.stopping)
+        return wait_for(gather(running.events()), running.stopping)
 
     async def arun(self, suite: str, **options: Unpack[ms.RunOptions]) -> ms.Run:
         """Run a suite. Setting `stop` returns the run as `stopped`; cancelling records it so."""
-        return await _gather(self._running(suite, options))
+        return await gather(self._running(suite, options).events())
 
     async def stream(
         self, suite: str, **options: Unpack[ms.RunOptions]
@@ -161,19 +161,6 @@ class Remote:
             return spool
 
         return wait_for(download())
-
-
-async def _gather(running: RemoteRun) -> ms.Run:
-    spool = Spool()
-    async with aclosing(running.events()) as events:
-        async for event in events:
-            if isinstance(event, ms.RunStarted):
-                start = event
-            elif isinstance(event, ms.ResultScored):
-                spool.add(event.result)
-            else:
-                end = event
-    return ms.Run(start, end, Results(lambda: spool))
 
 
 def _name(suite: object) -> str:

@@ -1,8 +1,6 @@
 """Following a promotion that the server makes, run by run."""
 
 import asyncio
-import contextlib
-import inspect
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -15,7 +13,7 @@ from markscheme.messages import _
 
 from ._connection import UNREACHABLE, Connection, path_of
 from ._events import events_of
-from ._results import Results, Spool
+from ._results import gather
 
 _POLL_SECONDS = 0.05
 _STOP_SECONDS = 8.0
@@ -43,7 +41,9 @@ class RemotePromotion:
                 found = await self.ask(self.path, {"seen": seen})
                 self.on_notices(found["notices"])
                 for run in found["runs"][seen:]:
-                    await self._watch(run)
+                    ended = await gather(events_of(self.connection, run), self.recorders)
+                    if self.on_run:
+                        self.on_run(ended)
                     seen += 1
         except BaseException as error:
             if not (isinstance(error, ms.MarkschemeError) and error.code == UNREACHABLE):
@@ -71,22 +71,6 @@ class RemotePromotion:
                 where = {"host": self.connection.host, "url": self.connection.url}
                 raise ms.MarkschemeError(UNREACHABLE, message.format(agent=self.agent, **where))
             await asyncio.sleep(_POLL_SECONDS * 5)
-
-    async def _watch(self, run: str) -> None:
-        spool = Spool()
-        async with contextlib.aclosing(events_of(self.connection, run)) as events:
-            async for event in events:
-                if isinstance(event, ms.RunStarted):
-                    start = event
-                elif isinstance(event, ms.ResultScored):
-                    spool.add(event.result)
-                else:
-                    end = event
-                for recorder in self.recorders:
-                    if inspect.isawaitable(recorded := recorder.record(event)):
-                        await recorded
-        if self.on_run:
-            self.on_run(ms.Run(start, end, Results(lambda: spool)))
 
     async def _cancel_when(self, stop: threading.Event) -> None:
         while not (stop.is_set() and await self._cancel()):

@@ -1,12 +1,14 @@
 """A remote run's results, kept in a nameless temporary file so that memory stays flat."""
 
+import inspect
 import json
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from contextlib import aclosing
 from functools import cached_property
-from typing import overload
+from typing import Any, overload
 
 import markscheme as ms
 
@@ -61,3 +63,20 @@ class Results(Sequence[ms.Result]):
         if isinstance(index, slice):
             return list(map(self._spool.read, self._positions[index]))
         return self._spool.read(self._positions[index])
+
+
+async def gather(stream: AsyncGenerator[ms.Event, None], recorders: Sequence[Any] = ()) -> ms.Run:
+    """Read a run's events to their end, and hand each to the recorders."""
+    spool = Spool()
+    async with aclosing(stream) as events:
+        async for event in events:
+            if isinstance(event, ms.RunStarted):
+                start = event
+            elif isinstance(event, ms.ResultScored):
+                spool.add(event.result)
+            else:
+                end = event
+            for recorder in recorders:
+                if inspect.isawaitable(recorded := recorder.record(event)):
+                    await recorded
+    return ms.Run(start, end, Results(lambda: spool))

@@ -3,12 +3,12 @@
 import asyncio
 from typing import Any
 
-from litestar import Request, Response, get, put
+from litestar import Response, get, put
 from litestar.params import FromPath, JSONBody
 
 from ..authoring import editing
 from ..authoring.editing.forms import AgentForm, SkillForm
-from ._given import Kernel
+from ._given import AnyRequest, Kernel
 from ._preconditions import IfMatch, IfNoneMatch, conditions, tagged
 
 
@@ -33,7 +33,7 @@ def read_agent(kernel: Kernel, name: FromPath[str]) -> Response[dict[str, Any]]:
 @put("/agents/{name:str}")
 async def save_agent(
     kernel: Kernel,
-    request: Request[Any, Any, Any],
+    request: AnyRequest,
     name: FromPath[str],
     data: JSONBody[AgentForm],
     if_match: IfMatch = None,
@@ -59,7 +59,7 @@ def read_skill(kernel: Kernel, name: FromPath[str]) -> Response[dict[str, Any]]:
 @put("/skills/{name:str}")
 async def save_skill(
     kernel: Kernel,
-    request: Request[Any, Any, Any],
+    request: AnyRequest,
     name: FromPath[str],
     data: JSONBody[SkillForm],
     if_match: IfMatch = None,

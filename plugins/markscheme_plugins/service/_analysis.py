@@ -2,10 +2,10 @@
 
 import asyncio
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
-from litestar import Request, Response, get, post
+from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta
 
@@ -18,7 +18,7 @@ from ..analysis.compare import compare_runs
 from ..authoring.cases import add_case, real_case, result_case
 from ..authoring.editing import guard_suite
 from ..releases import Releases
-from ._given import Kernel, Live
+from ._given import AnyRequest, Json, Kernel, Live
 from ._live import LiveRuns
 from ._names import suite_named
 from ._paging import Limit, Offset, page_of
@@ -26,7 +26,6 @@ from ._run_events import result_json
 from ._run_lookup import find_run, indexed
 from ._run_request import Concurrency, Name
 
-Json = dict[str, Any]
 Change = Literal["broke", "fixed", "same", "added", "missing", "edited"]
 
 
@@ -68,7 +67,7 @@ def compare(kernel: Kernel, live: Live, before: FromQuery[str], after: FromQuery
 
 @get("/compare/cases", sync_to_thread=True)
 def compare_cases(
-    request: Request[Any, Any, Any],
+    request: AnyRequest,
     kernel: Kernel,
     live: Live,
     before: FromQuery[str],

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
-from litestar import Litestar, Request, Router
+from litestar import Litestar, Router
 from litestar.datastructures import State
 from litestar.di import Provide
 
@@ -27,6 +27,7 @@ from . import (
 from ._auth import caller, require_token
 from ._chat_desk import hold_desk
 from ._errors import API, CHAT, error_reply
+from ._given import AnyRequest
 from ._json import StrictRequest, encode_reply
 from ._language import InLanguage
 from ._live import LiveRuns
@@ -109,5 +110,5 @@ async def _live(state: State) -> LiveRuns:
     return live
 
 
-async def _actor(request: Request[Any, Any, Any]) -> str:
+async def _actor(request: AnyRequest) -> str:
     return caller(request)

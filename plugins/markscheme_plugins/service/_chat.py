@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from litestar import Request, Response, get, post
+from litestar import Response, get, post
 from litestar.datastructures import State
-from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
 import markscheme as ms
@@ -15,11 +14,12 @@ from . import _chat_reply as wire
 from ._chat_desk import Desk
 from ._chat_reply import ChatCompletion, ServedModel, ServedModels
 from ._chat_request import ChatBody, read_question
+from ._given import AnyRequest, Kernel
 
 
 @post("/chat/completions", status_code=200)
 async def complete_chat(
-    data: JSONBody[ChatBody], request: Request[Any, Any, Any], kernel: NamedDependency[ms.Kernel]
+    data: JSONBody[ChatBody], request: AnyRequest, kernel: Kernel
 ) -> Response[ChatCompletion]:
     """Have a released agent answer, as a real run. With `stream`, it sends server-sent events."""
     desk: Desk = request.app.state.desk

@@ -6,7 +6,7 @@ import traceback
 from typing import Any
 
 import attrs
-from litestar import MediaType, Request, Response
+from litestar import MediaType, Response
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.types import Scope
 from litestar.utils import normalize_path
@@ -16,6 +16,7 @@ from markscheme.messages import _
 
 from ._auth import UNAUTHORIZED
 from ._chat_reply import ChatError, reshape_error
+from ._given import AnyRequest
 from ._json import encode, unusable
 from ._settings import Settings
 
@@ -38,8 +39,6 @@ _STATUSES = {
     ms.EVAL_NOT_RUNNABLE: 422,
     "INTERNAL": 500,
 }
-
-AnyRequest = Request[Any, Any, Any]
 
 
 def error_reply(request: AnyRequest, raised: Exception) -> Response[bytes]:

@@ -3,17 +3,14 @@
 import asyncio
 from typing import Annotated, Any
 
-from litestar import Request, Response, delete, get, post, put
+from litestar import Response, delete, get, post, put
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody, QueryParameter
 
 from ..authoring import editing
 from ..authoring.editing.forms import SuiteForm
-from ._given import Kernel
+from ._given import AnyRequest, Kernel
 from ._preconditions import IfMatch, IfNoneMatch, conditions, etags, tagged
-
-# `data` gives the schema and checks the types. Only the JSON tells which keys were left out.
-_Request = Request[Any, Any, Any]
 
 
 @get("/evals", sync_to_thread=True)
@@ -43,13 +40,14 @@ def read_eval(
 async def save_eval(
     kernel: Kernel,
     actor: NamedDependency[str],
-    request: _Request,
+    request: AnyRequest,
     name: FromPath[str],
     data: JSONBody[SuiteForm],
     if_match: IfMatch = None,
     if_none_match: IfNoneMatch = None,
 ) -> Response[dict[str, Any]]:
     """Save or make a suite. Keys that are left out stay. `previous_name` renames that suite."""
+    # `data` gives the schema and checks the types. Only the JSON tells which keys were left out.
     document, options = await request.json(), conditions(if_match, if_none_match)
     return tagged(
         await asyncio.to_thread(editing.save_suite, kernel, name, document, actor=actor, **options)

@@ -1,10 +1,15 @@
-"""What the app gives to a handler's parameters `kernel` and `live`."""
+"""The types that handlers share, with those of the parameters that the app fills in."""
 
+from typing import Any
+
+from litestar import Request
 from litestar.di import NamedDependency
 
 import markscheme as ms
 
 from ._live import LiveRuns
 
+AnyRequest = Request[Any, Any, Any]
+Json = dict[str, Any]
 Kernel = NamedDependency[ms.Kernel]
 Live = NamedDependency[LiveRuns]

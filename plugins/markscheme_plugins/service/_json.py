@@ -11,6 +11,8 @@ from litestar.serialization import default_serializer
 import markscheme as ms
 from markscheme.messages import _
 
+from .._plumbing.spelt_json import deeper_than
+
 
 class StrictRequest(Request[Any, Any, Any]):
     """Refuses a body that isn't JSON, is too deep to walk, or has a value of the wrong type."""
@@ -37,7 +39,7 @@ class StrictRequest(Request[Any, Any, Any]):
         most = self.app.state.kernel.config.limits.nesting
         try:
             data = await super().json()
-            if not _is_deeper(data, most):
+            if not deeper_than(data, most):
                 return data
         except RecursionError:
             pass
@@ -65,12 +67,3 @@ async def encode_reply(response: Response[Any]) -> Response[Any]:
     if is_plain and isinstance(response.content, dict | list | tuple | msgspec.Struct):
         response.content = encode(response.content)
     return response
-
-
-def _is_deeper(data: Any, most: int) -> bool:
-    level = [data]
-    for _depth in range(most + 1):
-        if not (nested := [item for item in level if isinstance(item, dict | list)]):
-            return False
-        level = [v for item in nested for v in (item.values() if isinstance(item, dict) else item)]
-    return True

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 import attrs
-from litestar import Request, Router
+from litestar import Router
 from litestar.exceptions import NotFoundException
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
@@ -14,6 +14,7 @@ import markscheme as ms
 
 from ._auth import Connection
 from ._errors import API
+from ._given import AnyRequest
 
 BEARER: dict[str, list[str]] = {"bearer": []}
 
@@ -61,7 +62,7 @@ async def _only_the_schema(connection: Connection, handler: object) -> None:
 
 
 class _Described(JsonRenderPlugin):
-    def render(self, request: Request[Any, Any, Any], openapi_schema: dict[str, Any]) -> bytes:
+    def render(self, request: AnyRequest, openapi_schema: dict[str, Any]) -> bytes:
         return super().render(request, _with_errors(openapi_schema))
 
 

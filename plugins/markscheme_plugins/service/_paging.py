@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeVar
 from urllib.parse import quote, urlencode
 
-from litestar import MediaType, Request, Response
+from litestar import MediaType, Response
 from litestar.params import QueryParameter
 
+from ._given import AnyRequest
 from ._json import encode
 
 T = TypeVar("T")
@@ -15,7 +16,7 @@ Offset = Annotated[int, QueryParameter(ge=0, le=10**9, description="How many ite
 
 
 def page(
-    request: Request[Any, Any, Any],
+    request: AnyRequest,
     items: Sequence[Any],
     *,
     following: int | None,
@@ -33,7 +34,7 @@ def page(
 
 
 def page_of(
-    request: Request[Any, Any, Any],
+    request: AnyRequest,
     everything: Sequence[T],
     show: Callable[[T], Any],
     offset: int,

@@ -11,9 +11,10 @@ from litestar.openapi import ResponseSpec
 from litestar.params import FromPath, JSONBody, QueryParameter
 
 from ..releases.values import Change
+from ._given import Json
 from ._names import suite_named
 from ._promotions import Promotion, Promotions
-from ._release_replies import Call, Calling, Object
+from ._release_replies import Call, Calling
 
 # Short enough for a proxy not to give up on the request.
 _LONGEST_WAIT_SECONDS = 20
@@ -32,7 +33,7 @@ class NewPromotion(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @get("/agents/{name:str}/gate")
-async def show_gate(name: FromPath[str], call: Calling) -> Response[Object]:
+async def show_gate(name: FromPath[str], call: Calling) -> Response[Json]:
     """Show the gate, which is null if there is none."""
     return await call.reply(
         lambda releases: releases.state(name),
@@ -41,22 +42,20 @@ async def show_gate(name: FromPath[str], call: Calling) -> Response[Object]:
 
 
 @put("/agents/{name:str}/gate")
-async def set_gate(name: FromPath[str], data: JSONBody[NewGate], call: Calling) -> Response[Object]:
+async def set_gate(name: FromPath[str], data: JSONBody[NewGate], call: Calling) -> Response[Json]:
     """Put a suite in front of the agent's releases. One that isn't `required` only warns."""
     await asyncio.to_thread(suite_named, call.kernel, data.suite)
     return await call.reply(lambda r: r.set_gate(name, data.suite, required=data.required))
 
 
 @delete("/agents/{name:str}/gate", status_code=200)
-async def remove_gate(name: FromPath[str], call: Calling) -> Response[Object]:
+async def remove_gate(name: FromPath[str], call: Calling) -> Response[Json]:
     """Remove the gate."""
     return await call.reply(lambda releases: releases.remove_gate(name))
 
 
 @get("/agents/{name:str}/versions/{version:str}/check")
-async def check_gate(
-    name: FromPath[str], version: FromPath[str], call: Calling
-) -> Response[Object]:
+async def check_gate(name: FromPath[str], version: FromPath[str], call: Calling) -> Response[Json]:
     """Ask whether the gate would admit a version: 409 if not. Nothing changes."""
     return await call.reply(lambda releases: releases.check(f"{name}@{version}"))
 
@@ -71,7 +70,7 @@ async def promote(
     data: JSONBody[NewPromotion],
     call: Calling,
     promotions: NamedDependency[Promotions],
-) -> Response[Object]:
+) -> Response[Json]:
     """Make a version current, after any runs that the gate needs. It outlives the request."""
     version = await call.do(lambda releases: releases.version(f"{name}@{data.version}"))
     promotion = promotions.start(
@@ -85,7 +84,7 @@ async def promote(
 @get("/agents/{name:str}/promotions")
 async def list_promotions(
     name: FromPath[str], promotions: NamedDependency[Promotions]
-) -> list[Object]:
+) -> list[Json]:
     """List the promotions that this server is making or has lately made, newest first."""
     return [promotion.as_json() for promotion in promotions.of(name)]
 
@@ -96,7 +95,7 @@ async def show_promotion(
     id: FromPath[str],
     promotions: NamedDependency[Promotions],
     seen: Annotated[int | None, QueryParameter(ge=0)] = None,
-) -> Object:
+) -> Json:
     """Show a promotion. With `seen`, wait a while for it to end or have more runs than that."""
     promotion = promotions.get(name, id)
     if seen is not None and len(promotion.run_ids) <= seen and not promotion.task.done():
@@ -109,7 +108,7 @@ async def show_promotion(
 @get("/agents/{name:str}/promotions/{id:str}/outcome")
 async def promotion_outcome(
     name: FromPath[str], id: FromPath[str], call: Calling, promotions: NamedDependency[Promotions]
-) -> Response[Object]:
+) -> Response[Json]:
     """Wait for a promotion's end, and reply as `promote` would have."""
     return await _outcome(promotions.get(name, id), call)
 
@@ -117,13 +116,13 @@ async def promotion_outcome(
 @post("/agents/{name:str}/promotions/{id:str}/cancel", status_code=200)
 async def cancel_promotion(
     name: FromPath[str], id: FromPath[str], promotions: NamedDependency[Promotions]
-) -> Object:
+) -> Json:
     """Stop a promotion with its run. Its outcome says whether that came in time."""
     promotions.cancel(promotion := promotions.get(name, id))
     return promotion.as_json()
 
 
-async def _outcome(promotion: Promotion, call: Call) -> Response[Object]:
+async def _outcome(promotion: Promotion, call: Call) -> Response[Json]:
     async def ended() -> Change:
         await asyncio.wait([promotion.task])  # giving up on this wait doesn't stop it
         call.notices.extend(promotion.notices)

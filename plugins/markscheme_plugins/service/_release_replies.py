@@ -6,25 +6,24 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 import attrs
-from litestar import MediaType, Request, Response
+from litestar import MediaType, Response
 from litestar.di import NamedDependency
 
 import markscheme as ms
 
 from ..releases import Releases, wire
 from ._errors import error_reply
-from ._given import Kernel
+from ._given import AnyRequest, Kernel
 from ._live import Notices
 
 T = TypeVar("T")
-Object = dict[str, Any]
 
 
 @attrs.frozen
 class Call:
     """`?form=data` asks for the whole value, as the Python client does, and not its `--json`."""
 
-    request: Request[Any, Any, Any]
+    request: AnyRequest
     kernel: ms.Kernel
     actor: str
     notices: Notices = attrs.Factory(Notices)
@@ -71,9 +70,7 @@ class Call:
 Calling = NamedDependency[Call]
 
 
-async def provide_call(
-    request: Request[Any, Any, Any], kernel: Kernel, actor: NamedDependency[str]
-) -> Call:
+async def provide_call(request: AnyRequest, kernel: Kernel, actor: NamedDependency[str]) -> Call:
     return Call(request, kernel, actor)
 
 

@@ -10,7 +10,8 @@ import markscheme as ms
 
 from ..releases import wire
 from ..releases.values import Change, HistoryEntry, RealRun
-from ._release_replies import Calling, Object
+from ._given import Json
+from ._release_replies import Calling
 
 _MOST = 10**9
 
@@ -50,7 +51,7 @@ class HostsRun(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @get("/agents/{name:str}/traffic")
-async def show_traffic(name: FromPath[str], call: Calling) -> Response[Object]:
+async def show_traffic(name: FromPath[str], call: Calling) -> Response[Json]:
     """Show the current version, the split and the gate."""
     return await call.reply(
         lambda releases: releases.state(name),
@@ -61,13 +62,13 @@ async def show_traffic(name: FromPath[str], call: Calling) -> Response[Object]:
 @put("/agents/{name:str}/traffic")
 async def split_traffic(
     name: FromPath[str], data: JSONBody[Split], call: Calling
-) -> Response[Object]:
+) -> Response[Json]:
     """Split real work. `traffic` gives each version's weight, and they add up to 100."""
     return await call.reply(lambda releases: releases.split(name, data.traffic))
 
 
 @get("/agents/{name:str}/rollback")
-async def preview_rollback(name: FromPath[str], call: Calling) -> Response[Object]:
+async def preview_rollback(name: FromPath[str], call: Calling) -> Response[Json]:
     """Reply as a rollback would, with the `expect` that confirms it. Nothing changes."""
     return await call.reply(
         lambda releases: releases.preview_rollback(name),
@@ -78,7 +79,7 @@ async def preview_rollback(name: FromPath[str], call: Calling) -> Response[Objec
 @post("/agents/{name:str}/rollback", status_code=200)
 async def roll_back(
     name: FromPath[str], call: Calling, data: JSONBody[Rollback | None] = None
-) -> Response[Object]:
+) -> Response[Json]:
     """Drop the split or, with none, go back one version. 412 if `expect` is out of date."""
     return await call.reply(lambda r: r.rollback(name, expect=data.expect if data else None))
 
@@ -90,7 +91,7 @@ async def show_history(name: FromPath[str], call: Calling) -> Response[list[Hist
 
 
 @get("/agents/{name:str}/status")
-async def show_status(name: FromPath[str], call: Calling) -> Response[Object]:
+async def show_status(name: FromPath[str], call: Calling) -> Response[Json]:
     """Show what is released, and how each version is doing."""
     return await call.reply(lambda releases: releases.status(name))
 
@@ -98,7 +99,7 @@ async def show_status(name: FromPath[str], call: Calling) -> Response[Object]:
 @post("/agents/{name:str}/route", status_code=200)
 async def route_names(
     name: FromPath[str], data: JSONBody[Names], call: Calling
-) -> Response[list[Object]]:
+) -> Response[list[Json]]:
     """Give the version that each name is routed to. Nothing changes."""
     return await call.reply(
         lambda releases: releases.route(name, *data.names),

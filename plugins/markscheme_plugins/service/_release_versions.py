@@ -8,8 +8,9 @@ from litestar.params import FromPath, FromQuery, JSONBody
 
 from .._plumbing.comparison import Comparison
 from ..releases.values import Change, Status, Version
+from ._given import Json
 from ._names import run_named
-from ._release_replies import Calling, Object
+from ._release_replies import Calling
 
 
 class NewVersion(msgspec.Struct, forbid_unknown_fields=True):
@@ -21,10 +22,10 @@ class NewVersion(msgspec.Struct, forbid_unknown_fields=True):
 @post("/agents/{name:str}/versions", status_code=200)
 async def add_version(
     name: FromPath[str], call: Calling, data: JSONBody[NewVersion | None] = None
-) -> Response[Object]:
+) -> Response[Json]:
     """Freeze the agent's file as its next version. `new` is false if one has that content."""
 
-    def shown(added: tuple[Version, bool, Change]) -> Object:
+    def shown(added: tuple[Version, bool, Change]) -> Json:
         version, is_new, change = added
         return {**change.as_json(), "version": version.number, "new": is_new}
 
@@ -33,7 +34,7 @@ async def add_version(
 
 
 @get("/agents/{name:str}/versions")
-async def list_versions(name: FromPath[str], call: Calling) -> Response[list[Object]]:
+async def list_versions(name: FromPath[str], call: Calling) -> Response[list[Json]]:
     """List the versions, oldest first, each with its newest verdict."""
     return await call.reply(lambda releases: releases.status(name), Status.versions_as_json)
 
@@ -41,7 +42,7 @@ async def list_versions(name: FromPath[str], call: Calling) -> Response[list[Obj
 @get("/agents/{name:str}/versions/{version:str}")
 async def show_version(
     name: FromPath[str], version: FromPath[str], call: Calling
-) -> Response[Object]:
+) -> Response[Json]:
     """Show what a version froze."""
     return await call.reply(lambda releases: releases.version(f"{name}@{version}"))
 
@@ -49,7 +50,7 @@ async def show_version(
 @get("/agents/{name:str}/versions/{version:str}/diff")
 async def diff_versions(
     name: FromPath[str], version: FromPath[str], call: Calling, after: FromQuery[str | None] = None
-) -> Response[Object]:
+) -> Response[Json]:
     """Compare a version with `after`, which is AGENT@N, or else with the agent's files."""
     before = f"{name}@{version}"
     return await call.reply(
@@ -59,15 +60,13 @@ async def diff_versions(
 
 
 @post("/agents/{name:str}/versions/{version:str}/use", status_code=200)
-async def use_version(
-    name: FromPath[str], version: FromPath[str], call: Calling
-) -> Response[Object]:
+async def use_version(name: FromPath[str], version: FromPath[str], call: Calling) -> Response[Json]:
     """Make a version current, if the gate admits it. Nothing is run."""
     return await call.reply(lambda releases: releases.use(f"{name}@{version}"))
 
 
 @get("/runs/{id:str}/against-current")
-async def compare_with_current(id: FromPath[str], call: Calling) -> Response[list[Object]]:
+async def compare_with_current(id: FromPath[str], call: Calling) -> Response[list[Json]]:
     """Compare each version in a run with the run of the current version's verdict."""
     run = await asyncio.to_thread(run_named, call.kernel, id)
     work = call.do(lambda releases: releases.against_current(run))
@@ -75,7 +74,7 @@ async def compare_with_current(id: FromPath[str], call: Calling) -> Response[lis
     return await call.outcome(asyncio.to_thread(asyncio.run, work), _compared)
 
 
-def _compared(compared: list[tuple[str, str, Comparison]]) -> list[Object]:
+def _compared(compared: list[tuple[str, str, Comparison]]) -> list[Json]:
     return [
         {"version": name, "current": now, "comparison": found.as_json(), "lines": [*found.lines()]}
         for name, now, found in compared

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from litestar import MediaType, Request, Response, get, post
+from litestar import MediaType, Response, get, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody
 from litestar.response import Stream
 
@@ -16,7 +16,7 @@ from .._plumbing.run_kinds import is_live
 from ..analysis.browsing import latest_marks
 from ..analysis.transcript import transcript_of
 from ..recorders.jsonl import to_line
-from ._given import Kernel, Live
+from ._given import AnyRequest, Json, Kernel, Live
 from ._json import encode
 from ._names import suite_named
 from ._paging import Limit, Offset, page
@@ -24,8 +24,6 @@ from ._run_events import Form, Listener, result_json
 from ._run_lookup import find_run, indexed, list_runs
 from ._run_request import RunRequest, options_of
 
-Json = dict[str, Any]
-AnyRequest = Request[Any, Any, Any]
 Status = Literal["pass", "fail", "warn", "info", "error"]
 
 

@@ -4,13 +4,14 @@ A cookie goes to every port of its host, so it is never the token itself, and al
 read. A change also needs the session's proof, which a page keeps where no other origin can see it.
 """
 
-import hashlib
 import hmac
 import secrets
 import time
 from collections.abc import Callable
 
 import attrs
+
+from ._tokens import digest
 
 PROOF_HEADER = "x-markscheme-proof"
 SESSION_SECONDS = 7 * 24 * 3600
@@ -25,7 +26,7 @@ class Session:
     proof: str = attrs.field(factory=secrets.token_urlsafe, repr=False)
 
     def is_proved_by(self, proof: str) -> bool:
-        return hmac.compare_digest(_digest(proof), _digest(self.proof))
+        return hmac.compare_digest(digest(proof), digest(self.proof))
 
 
 class Sessions:
@@ -39,12 +40,12 @@ class Sessions:
     def invite(self, actor: str) -> str:
         """Return a code that signs one browser in, within ten minutes."""
         code = secrets.token_urlsafe(24)
-        self._invited[_digest(code)] = Session(actor, self._clock() + _CODE_SECONDS)
+        self._invited[digest(code)] = Session(actor, self._clock() + _CODE_SECONDS)
         return code
 
     def redeem(self, code: str) -> str | None:
         """Use a code up, and return whose it was."""
-        invited = self._unless_ended(self._invited.pop(_digest(code), None))
+        invited = self._unless_ended(self._invited.pop(digest(code), None))
         return invited.actor if invited else None
 
     def begin(self, actor: str) -> tuple[str, Session]:
@@ -52,18 +53,14 @@ class Sessions:
         if len(self._open) >= _MOST_SESSIONS:
             del self._open[next(iter(self._open))]
         cookie, session = secrets.token_urlsafe(), Session(actor, self._clock() + SESSION_SECONDS)
-        self._open[_digest(cookie)] = session
+        self._open[digest(cookie)] = session
         return cookie, session
 
     def find(self, cookie: str) -> Session | None:
-        return self._unless_ended(self._open.get(_digest(cookie)))
+        return self._unless_ended(self._open.get(digest(cookie)))
 
     def end(self, cookie: str) -> None:
-        self._open.pop(_digest(cookie), None)
+        self._open.pop(digest(cookie), None)
 
     def _unless_ended(self, session: Session | None) -> Session | None:
         return session if session and self._clock() < session.ends else None
-
-
-def _digest(secret: str) -> bytes:
-    return hashlib.sha256(secret.encode(errors="surrogatepass")).digest()

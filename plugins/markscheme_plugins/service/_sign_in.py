@@ -3,13 +3,12 @@
 from typing import Any
 
 import attrs
-from litestar import Request, Response, delete, get, post
+from litestar import Response, delete, get, post
 from litestar.params import JSONBody
 
 from ._auth import caller, cookie_name, session_of
+from ._given import AnyRequest
 from ._sessions import PROOF_HEADER, SESSION_SECONDS
-
-AnyRequest = Request[Any, Any, Any]
 
 
 @attrs.frozen

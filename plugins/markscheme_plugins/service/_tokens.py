@@ -29,7 +29,7 @@ class Tokens:
             if not re.fullmatch("[!-~]+", token):
                 message = _("The token '{name}' must be ASCII text with no space, to fit a header.")
                 raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message.format(name=name))
-            if (other := self._names.setdefault(_digest(token), name)) != name:
+            if (other := self._names.setdefault(digest(token), name)) != name:
                 message = _("'{name}' and '{other}' have the same token. Give each its own.")
                 text = message.format(name=name, other=other)
                 raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text)
@@ -56,7 +56,7 @@ class Tokens:
         return tokens
 
     def name_of(self, token: str) -> str | None:
-        offered = _digest(token)
+        offered = digest(token)
         found = [name for known, name in self._names.items() if hmac.compare_digest(known, offered)]
         return found[0] if found else None
 
@@ -78,5 +78,5 @@ def _read(name: str, variable: str) -> str:
     return token
 
 
-def _digest(token: str) -> bytes:
+def digest(token: str) -> bytes:
     return hashlib.sha256(token.encode(errors="surrogatepass")).digest()

@@ -10,9 +10,9 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, ngettext
 
+from ..._plumbing.columns import Header, fold_title, read_header
 from ..._plumbing.records import Record, RecordFile, Sheet, read_records
 from ..._plumbing.spelt_json import as_text
-from ...formats.parts import Header, fold_title, read_header
 
 COLUMNS = ("id", "prompt", "expected", "answer", "label")
 _TITLES: dict[str, Sequence[str]] = {column: (column,) for column in COLUMNS}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..._plumbing import expect
-from ...formats.blocks import Block
+from ..._plumbing.blocks import Block
 
 
 class Entry(NamedTuple):

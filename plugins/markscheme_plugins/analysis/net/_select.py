@@ -10,7 +10,7 @@ import markscheme as ms
 from markscheme.messages import _, suggest
 
 from ..._plumbing import expect
-from ...formats.blocks import FOLDER, Block, case_files, read_blocks
+from ..._plumbing.blocks import FOLDER, Block, case_files, read_blocks
 from ._entries import read_entry
 
 

@@ -1,6 +1,5 @@
 """Changing the files in `docs/evals`. Each change is read back before it replaces a file."""
 
-import codecs
 import re
 import tempfile
 import textwrap
@@ -12,8 +11,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from ..._plumbing.files import read_text
-from ...formats.blocks import FOLDER, Block, case_files, read_blocks
+from ..._plumbing.blocks import FOLDER, Block, case_files, read_blocks
+from .._agent_file import TextFile
 from ._values import DerivedCase
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -27,7 +26,7 @@ def blocks_by_file(root: Path, kernel: ms.Kernel) -> dict[Path, Sequence[Block]]
 
 def lines_of(path: Path, kernel: ms.Kernel) -> list[str]:
     """Return a file's lines with their ends, as its blocks count them."""
-    return _LINE.findall(_text(path, kernel))
+    return _LINE.findall(TextFile.read(path, kernel).text)
 
 
 def render(case: DerivedCase, comments: Iterable[str]) -> str:
@@ -45,7 +44,7 @@ def appended(
     path: Path, title: str, new: Sequence[tuple[DerivedCase, str]], kernel: ms.Kernel
 ) -> str:
     """Return the file's text with each case's block after it, in the file's own line ends."""
-    text = _text(path, kernel) if path.exists() else ""
+    text = TextFile.read(path, kernel).text if path.exists() else ""
     lines = _LINE.findall(text.removeprefix("\ufeff"))
     addition = "" if lines else f"# {title}\n"
     if lines and lines[-1][-1] not in "\r\n":
@@ -76,11 +75,6 @@ def switched_on(path: Path, cases: Sequence[Block], kernel: ms.Kernel) -> str:
     ]
     _verify(path, changed := "".join(lines), wanted, kernel)
     return changed
-
-
-def _text(path: Path, kernel: ms.Kernel) -> str:
-    text = read_text(path, kernel)
-    return "\ufeff" + text if path.read_bytes().startswith(codecs.BOM_UTF8) else text
 
 
 def _open_fence(lines: Iterable[str]) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import markscheme as ms
 from markscheme.messages import excerpt
 
+from ..._plumbing.blocks import Block
 from ..._plumbing.inert import printable
-from ...formats.blocks import Block
 from .._story import Story
 from ._values import Requirement
 

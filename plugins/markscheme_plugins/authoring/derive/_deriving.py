@@ -11,10 +11,10 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from ..._plumbing.blocking import wait_for
+from ..._plumbing.blocks import FOLDER, Block
 from ..._plumbing.files import write_text
 from ..._plumbing.inert import printable
-from ...formats.blocks import FOLDER, Block
-from .._asking import wait_for
 from .._story import Story, read_story
 from . import _case_files, _coverage, _xcode
 from ._project import Project, read_project

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import markscheme as ms
 
+from ..._plumbing.blocks import Block
 from ..._plumbing.files import write_text
-from ...formats.blocks import Block
 from .._story import read_story
 from . import _case_files
 from ._coverage import belongs

@@ -7,7 +7,7 @@ import attrs
 from markscheme.messages import _, excerpt
 
 from ..._plumbing import expect
-from ...formats.blocks import Block
+from ..._plumbing.blocks import Block
 from ._coverage import flat
 from ._proposals import Proposal
 from ._repair import Repairer, UnusableError

@@ -10,8 +10,8 @@ import markscheme as ms
 from markscheme.messages import _, ngettext
 
 from ..._plumbing.agent_names import named_by
+from ..._plumbing.blocking import wait_for
 from .._appending import append_cases, linked_dataset, taking_turns
-from .._asking import wait_for
 from ._proposals import Proposal, gather_facts, propose
 from ._repair import repair
 from ._target import Target, find_target

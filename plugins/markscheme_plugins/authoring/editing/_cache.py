@@ -73,9 +73,13 @@ def suites_folder(kernel: ms.Kernel) -> Path:
 
 
 def workspace_folder(kernel: ms.Kernel, name: str) -> Path:
+    return workspace_of(kernel) / ".agents" / name
+
+
+def workspace_of(kernel: ms.Kernel) -> Path:
     if kernel.workspace is None:
         raise ms.MarkschemeError(ms.INVALID_ARGUMENT, _("Editing needs a workspace."))
-    return kernel.workspace / ".agents" / name
+    return kernel.workspace
 
 
 def _files(kernel: ms.Kernel) -> dict[str, list[Path]]:

@@ -11,7 +11,7 @@ import attrs
 import markscheme as ms
 
 from ...analysis.overview import check_suite, suite_row
-from ...formats.parts import scorer_named
+from .._appending import near_of
 from ._cache import linked_file, read, read_all
 from ._locks import why_suite_is_locked
 
@@ -94,10 +94,6 @@ def blank_suite(kernel: ms.Kernel) -> dict[str, Any]:
 def format_of(path: Path) -> str:
     suffix = path.suffix.lower()
     return {".md": "table", ".yml": "yaml"}.get(suffix, suffix[1:])
-
-
-def near_of(kernel: ms.Kernel, suite: ms.Suite) -> str:
-    return scorer_named(kernel, str(suite.metadata.get("near") or "")) or "judge"
 
 
 def plain_head(kernel: ms.Kernel, suite: ms.Suite) -> dict[str, Any]:

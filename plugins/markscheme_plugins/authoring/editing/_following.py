@@ -1,17 +1,15 @@
 """What else refers to a suite: its runs, the gates that name it, and the suites that link it."""
 
-import asyncio
 import contextlib
-import contextvars
 import os
 import shutil
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
 import markscheme as ms
 from markscheme.messages import _
 
+from ..._plumbing.blocking import wait_for
 from ..._plumbing.files import write_text
 from ..._plumbing.run_kinds import is_live
 from ._cache import linked_file, read_all
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def refuse_if_gated(kernel: ms.Kernel, suite: ms.Suite) -> None:
+def refuse_if_in_use(kernel: ms.Kernel, suite: ms.Suite) -> None:
     if agents := _with_releases(kernel, None, lambda releases: releases.gated_by(suite.name)):
         message = _("'{suite}' is the gate of {agents}. Remove or change the gate first.")
         text = message.format(suite=suite.name, agents=", ".join(agents))
@@ -70,5 +68,4 @@ def _with_releases(
         async with Releases(kernel, actor=actor) as releases:
             return await work(releases)
 
-    with ThreadPoolExecutor(1) as thread:  # the caller's thread may have a loop of its own
-        return thread.submit(contextvars.copy_context().run, asyncio.run, opened()).result()
+    return wait_for(opened())

@@ -8,10 +8,11 @@ from typing import Any
 import markscheme as ms
 from markscheme.messages import _
 
-from ..._plumbing.fences import find_fences, split_lines
-from ...formats.parts import FrontMatter
-from ...formats.yaml_edits import REMOVE, Keys, edit_yaml, new_yaml
-from .._agent_file import AgentFile, plain_body, with_body
+from ..._plumbing.files import split_lines
+from ..._plumbing.front_matter import FrontMatter, find_fences
+from ..._plumbing.yaml_text.editing import edit_yaml, new_yaml
+from ..._plumbing.yaml_text.edits import REMOVE, Keys
+from .._agent_file import TextFile, plain_body, with_body
 from .._masks import Unmasker, same
 from ._saving import not_saved
 from ._uses import front_matter
@@ -26,7 +27,7 @@ class MarkdownFile:
         self.unreadable: tuple[ms.Problem, ...] = ()
         if path is not None:
             try:
-                file = AgentFile.read(path, kernel)
+                file = TextFile.read(path, kernel)
                 self.text, self.etag = file.text, file.hash
             except ms.MarkschemeError as error:
                 self.unreadable, self.etag = error.problems, ""

@@ -8,9 +8,11 @@ import attrs
 
 import markscheme as ms
 
-from ...formats.parts import NEAR_THRESHOLD, content_id, scorer_named
+from ..._plumbing.case_ids import content_id
+from ..._plumbing.checks import NEAR_THRESHOLD, scorer_named
+from .._appending import near_of
 from .._masks import Unmasker, same
-from ._describe import near_of, plain_case, plain_check, plain_head
+from ._describe import plain_case, plain_check, plain_head
 from .forms import CaseForm, CheckForm, SuiteForm, TurnForm
 
 _SETTINGS = {"scratch": "scratch", "mock_tools": "mock_tools"}

@@ -14,7 +14,7 @@ from markscheme.messages import _, excerpt
 
 from .._agent_file import STALE
 from .._appending import taking_turns
-from ._cache import suites_folder
+from ._cache import workspace_of
 
 CONFLICT = "CONFLICT"
 
@@ -44,14 +44,8 @@ def not_saved(problems: Iterable[ms.Problem]) -> ms.MarkschemeError:
     return ms.MarkschemeError(ms.INVALID_ARGUMENT, message, problems)
 
 
-@contextlib.contextmanager
-def one_at_a_time(kernel: ms.Kernel) -> Iterator[None]:
-    """Refining holds the workspace's folder, and adding cases holds that of the suites."""
-    suites = suites_folder(kernel)
-    with contextlib.ExitStack() as held:
-        for folder in filter(os.path.isdir, (suites.parents[1], suites)):
-            held.enter_context(taking_turns(folder))
-        yield
+def one_at_a_time(kernel: ms.Kernel) -> contextlib.AbstractContextManager[None]:
+    return taking_turns(workspace_of(kernel))
 
 
 @contextlib.contextmanager

@@ -11,10 +11,10 @@ import markscheme as ms
 from markscheme.messages import _, excerpt, suggest
 
 from ..._plumbing.files import write_text
-from .._agent_file import AgentFile
+from .._agent_file import TextFile
 from ._cache import Reading, linked_file, read, suites_folder
 from ._describe import SUFFIXES, format_of, locate, read_suite, warnings_of
-from ._following import follow_rename, refuse_if_gated
+from ._following import follow_rename, refuse_if_in_use
 from ._guard import READ_ONLY, guard_suite, read_only, refuse_changes
 from ._merge import Merge
 from ._saving import (
@@ -77,7 +77,7 @@ def save_suite(
             check_fresh(name, read(kernel, old.suite.name).etag, old.etag, False)
         if old and old.suite.name != name:
             follow_rename(kernel, old.suite, suite, text, actor)
-        elif not old or text != AgentFile.read(old.path, kernel).text:
+        elif not old or text != TextFile.read(old.path, kernel).text:
             write_text(suite.path, text)
         return read_suite(kernel, name)
 
@@ -88,7 +88,7 @@ def delete_suite(kernel: ms.Kernel, name: str, *, etag: str | None = None) -> No
         old = read(kernel, name)
         check_fresh(name, old.etag, etag, False)
         guard_suite(kernel, old.suite)
-        refuse_if_gated(kernel, old.suite)
+        refuse_if_in_use(kernel, old.suite)
         old.path.unlink(missing_ok=True)
 
 
@@ -201,9 +201,9 @@ def _as_file(
     with trial_file(path, beside=linked) as trial:
         try:
             if old:
-                write_text(trial, AgentFile.read(old.path, kernel).text)
+                write_text(trial, TextFile.read(old.path, kernel).text)
             kernel.save(attrs.evolve(suite, path=trial))
-            text = AgentFile.read(trial, kernel).text
+            text = TextFile.read(trial, kernel).text
         except ms.MarkschemeError as error:
             found = error.problems or [ms.Problem(error.message.replace(str(trial), path.name))]
             found = relabelled(kernel, found, trial, path)

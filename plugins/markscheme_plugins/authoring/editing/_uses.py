@@ -9,9 +9,9 @@ from typing import Any
 import markscheme as ms
 from markscheme.messages import _, excerpt, suggest
 
-from ..._plumbing.agent_names import REFERENCE
-from ..._plumbing.files import read_text
-from ...formats.parts import FrontMatter, read_front_matter, split_lines
+from ..._plumbing.agent_names import unversioned
+from ..._plumbing.files import read_text, split_lines
+from ..._plumbing.front_matter import FrontMatter, read_front_matter
 
 
 def file_of(kernel: ms.Kernel, kind: str, name: str) -> Path | None:
@@ -22,10 +22,6 @@ def file_of(kernel: ms.Kernel, kind: str, name: str) -> Path | None:
 
 def front_matter(kernel: ms.Kernel, text: str) -> FrontMatter:
     return read_front_matter(split_lines(text.removeprefix("\ufeff")), kernel.config.limits, ())
-
-
-def unversioned(name: str) -> str:
-    return version[1] if (version := REFERENCE.fullmatch(name)) else name
 
 
 def agents_in_use(kernel: ms.Kernel, suite: ms.Suite) -> set[str]:

@@ -5,14 +5,14 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from .._agent_file import AgentFile, plain_body, replace_body
+from .._agent_file import TextFile, plain_body, replace_body
 from ._secrets import unmasked
 
 
 @attrs.frozen
 class Target:
     agent: ms.Agent
-    file: AgentFile
+    file: TextFile
 
 
 def target_named(kernel: ms.Kernel, name: str) -> Target:
@@ -32,7 +32,7 @@ def target_named(kernel: ms.Kernel, name: str) -> Target:
         )
     else:
         # The file first: an edit between the two readings must make the hash stale.
-        file = AgentFile.read(agent.path, kernel)
+        file = TextFile.read(agent.path, kernel)
         return Target(kernel.agent(name), file)
     text = message.format(name=agent.name, runner=agent.runner)
     raise ms.MarkschemeError(ms.INVALID_ARGUMENT, text)

@@ -1,4 +1,4 @@
-"""Calling the async client from plain code, whose thread may already have an event loop."""
+"""Calling async code from plain code, whose thread may already have an event loop."""
 
 import asyncio
 import concurrent.futures
@@ -12,10 +12,14 @@ _CANCEL_SECONDS = 10.0
 
 
 def wait_for(work: Awaitable[T], interrupted: threading.Event | None = None) -> T:
-    """Ctrl-C sets `interrupted`, and is raised once `work` has had time to act on that."""
+    """Ctrl-C sets `interrupted` or else cancels `work`, and is raised once that had time to end."""
     outcome: concurrent.futures.Future[T] = concurrent.futures.Future()
+    cancelled: concurrent.futures.Future[None] = concurrent.futures.Future()
 
     async def settle() -> None:
+        task = asyncio.current_task()
+        assert task
+        asyncio.wrap_future(cancelled).add_done_callback(lambda _done: task.cancel())
         try:
             outcome.set_result(await work)
         except BaseException as error:
@@ -28,5 +32,7 @@ def wait_for(work: Awaitable[T], interrupted: threading.Event | None = None) -> 
     except KeyboardInterrupt:
         if interrupted:
             interrupted.set()
-            concurrent.futures.wait([outcome], timeout=_CANCEL_SECONDS)
+        elif not outcome.done():
+            cancelled.set_result(None)
+        concurrent.futures.wait([outcome], timeout=_CANCEL_SECONDS)
         raise
