@@ -3,8 +3,8 @@
 import json
 
 from markscheme.testing import ScriptedBackend
+from markscheme_plugins._plumbing.blocks import read_blocks
 from markscheme_plugins.authoring.derive import derive, enable
-from markscheme_plugins.formats.blocks import read_blocks
 
 STORY = """\
 # Story 3.2: Basket totals

@@ -1,11 +1,17 @@
 """Reading and replacing the text files that users keep."""
 
+import codecs
 import os
+import re
 import shutil
 from pathlib import Path
 
 import markscheme as ms
 from markscheme.messages import _
+
+# Not str.splitlines, which also breaks at form feeds and other characters that a case may hold.
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 def read_text(path: Path, kernel: ms.Kernel) -> str:
@@ -31,6 +37,22 @@ def read_text(path: Path, kernel: ms.Kernel) -> str:
     problem = ms.Problem(message, hint, file=file, line=line)
     summary = _("{file} can't be read.").format(file=file)
     raise ms.MarkschemeError(ms.INVALID_ARGUMENT, summary, [problem])
+
+
+def byte_order_mark(path: Path) -> str:
+    """Return the mark that `read_text` leaves out, if the file has one."""
+    with path.open("rb") as file:
+        return "\ufeff" if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else ""
+
+
+def line_end_of(text: str, start: int = 0) -> str:
+    """Return the first line end from `start`, which is the one that new lines should get."""
+    return found[0] if (found := _LINE_END.search(text, start)) else "\n"
+
+
+def split_lines(text: str) -> list[str]:
+    """Return the lines, each with its line end."""
+    return _LINE.findall(text)
 
 
 def write_text(path: Path, text: str) -> None:

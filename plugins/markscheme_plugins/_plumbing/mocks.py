@@ -1,11 +1,12 @@
 """Reading `mock_tools`: the canned replies that a suite or a case gives its tools."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
 
+import markscheme as ms
 from markscheme.messages import _, suggest
 
 KEY = "mock_tools"
@@ -47,6 +48,23 @@ def read_mocks(written: Any) -> Mocks:
         except BadMock as error:
             raise BadMock(f"{KEY}.{name}: {error}") from None
     return mocks
+
+
+def check_mocks(
+    suite: ms.Suite, cases: Iterable[ms.Case], kernel: ms.Kernel
+) -> tuple[set[str], list[ms.Problem]]:
+    """Return the names that are mocked, and a problem for each `mock_tools` that is malformed."""
+    file = kernel.relative(suite.path) if suite.path else None
+    written = [(suite.settings.get(KEY), file, suite.lines.get(KEY), "")]
+    written += [(c.metadata[KEY], c.file or file, c.line, c.id) for c in cases if KEY in c.metadata]
+    names, problems = set[str](), []
+    for mocks, file, line, case in written:
+        try:
+            names.update(read_mocks(mocks))
+        except BadMock as error:
+            message = f"{case}: {error}" if case and not line else str(error)
+            problems.append(ms.Problem(message, file=file, line=line, case=case or None, field=KEY))
+    return names, problems
 
 
 def _canned(entry: Any) -> Canned:

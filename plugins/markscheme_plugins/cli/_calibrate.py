@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +20,7 @@ from ..analysis import calibrate as calibration
 from ..analysis.calibrate import Agreement, Calibration, Disagreement
 from . import _options
 from ._terminal import err, out
+from ._waiting import progress
 
 _NO_FIGURE = "-"
 
@@ -62,7 +63,7 @@ def calibrate(
     if names and not data.exists() and os.path.isfile(names[-1]):  # --scorer A B DATA
         data, names = Path(names[-1]), [str(data), *names[:-1]]
     checks = [check for written in (*scorers, *names) for check in _checks(written)]
-    with _progress() as on_progress:
+    with progress() as on_progress:
         found = calibration.calibrate(
             context.obj,
             data,
@@ -104,26 +105,6 @@ def _checks(written: str) -> list[ms.Check]:
         "--scorer 'NAME KEY=VALUE'. Put a value with spaces in quotes of its own."
     )
     raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
-
-
-@contextlib.contextmanager
-def _progress() -> Iterator[Callable[[int, int], None] | None]:
-    if not err.is_terminal:
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-    from rich.text import Text
-
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    console = Console(file=err.file)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=None)
-        err.above_bar = lambda line: console.print(Text.from_ansi(line), soft_wrap=True)
-        try:
-            yield lambda done, total: bar.update(task, completed=done, total=total)
-        finally:
-            err.above_bar = None
 
 
 def _shortfall(scorer: Agreement, least: float | None) -> str | None:

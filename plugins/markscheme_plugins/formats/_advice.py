@@ -9,7 +9,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
-from .._plumbing.suite_mocks import check_mocks
+from .._plumbing.mocks import check_mocks
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(?:vars(?:\.[\w.-]+)?|prompt|input|expected)\s*\}\}")
 _MOST_NAMED = 5

@@ -1,6 +1,5 @@
 """The keys that describe a whole suite, checked where the kernel doesn't check them."""
 
-import contextlib
 from typing import Any
 
 import attrs
@@ -8,8 +7,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt, nearest, suggest
 
-from ._columns import scorer_named
-from ._front_matter import FrontMatter
+from .._plumbing.checks import NEAR_SCORERS, gives_degrees, near_scorers, scorer_named
+from .._plumbing.front_matter import FrontMatter
 
 # Those that are fields of a suite. `near` is kept in its metadata: the checks carry its effect.
 FIELD_KEYS = ("description", "agents", "skills", "allow", "pass_rule", "timeout_seconds")
@@ -18,7 +17,6 @@ SETTING_KEYS = ("scratch", "mock_tools")
 KEYS = (*FIELD_KEYS, *SETTING_KEYS, "near")
 
 _ALLOWED = ("network", "mcp")
-_NEAR_SCORERS = ("judge", "embedding")
 _LEAST_SECONDS, _MOST_SECONDS = 60, 86_400
 
 
@@ -45,18 +43,14 @@ def suite_fields(front: FrontMatter) -> dict[str, Any]:
 
 def near_scorer(front: FrontMatter, kernel: ms.Kernel) -> str:
     """Return the scorer that a Near row stands for."""
-    written = front.get("near", str) or _NEAR_SCORERS[0]
-    if written.casefold() in _NEAR_SCORERS:
+    written = front.get("near", str) or NEAR_SCORERS[0]
+    if written.casefold() in NEAR_SCORERS:
         return written.casefold()
-    if (name := scorer_named(kernel, written)) and _grades(kernel, name):
+    if (name := scorer_named(kernel, written)) and gives_degrees(kernel, name):
         return name
     message = _("near can't be '{value}'.").format(value=excerpt(written, 80))
     front.reject("near", written, message, suggest(written, near_scorers(kernel)))
-    return _NEAR_SCORERS[0]
-
-
-def near_scorers(kernel: ms.Kernel) -> list[str]:
-    return [*_NEAR_SCORERS, *(name for name in kernel.offers("scorers") if _grades(kernel, name))]
+    return NEAR_SCORERS[0]
 
 
 def misspelt_keys(front: FrontMatter) -> list[ms.Problem]:
@@ -72,13 +66,6 @@ def misspelt_keys(front: FrontMatter) -> list[ms.Problem]:
         message = _("The key '{key}' has no effect.").format(key=excerpt(key, 80))
         warnings.append(ms.Problem(message, hint, line=front.line(key), field=key, value=key))
     return warnings
-
-
-def _grades(kernel: ms.Kernel, scorer: str) -> bool:
-    """Whether a scorer gives degrees of nearness, and needs no options to do so."""
-    with contextlib.suppress(Exception):
-        return kernel.threshold(ms.Check(scorer)) < 1
-    return False
 
 
 def _allow(front: FrontMatter) -> list[str]:

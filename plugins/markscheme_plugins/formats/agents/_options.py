@@ -11,7 +11,7 @@ from typing import Any
 
 import markscheme as ms
 
-from .._front_matter import FrontMatter
+from ..._plumbing.front_matter import FrontMatter
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 # With a leading zero, as in 007, it is an ID.
@@ -33,7 +33,7 @@ def retyped(front: FrontMatter, lines: Sequence[str], limits: ms.Limits) -> dict
     """Read those options again, from the file's lines."""
     if not (keys := front.keys.keys() & _READERS):
         return {}
-    from .._yaml import load
+    from ..._plumbing.yaml_text.reading import load
 
     text = "".join(line.rstrip("\r\n") + "\n" for line in lines[: front.body_start - 1])
     text = text.partition("---")[2].lstrip(" \t")

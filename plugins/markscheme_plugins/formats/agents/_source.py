@@ -11,8 +11,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, suggest
 
-from ..._plumbing.files import read_text
-from .._front_matter import FrontMatter, read_front_matter, split_lines
+from ..._plumbing.files import read_text, split_lines
+from ..._plumbing.front_matter import FrontMatter, read_front_matter
 from ._options import retyped
 from ._stray_keys import DEFAULT_RUNNER, reject_stray_keys
 

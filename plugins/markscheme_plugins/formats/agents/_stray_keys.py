@@ -7,7 +7,7 @@ from typing import Any
 import markscheme as ms
 from markscheme.messages import _, excerpt, nearest
 
-from .._front_matter import FrontMatter
+from ..._plumbing.front_matter import FrontMatter
 
 DEFAULT_RUNNER = "session"
 

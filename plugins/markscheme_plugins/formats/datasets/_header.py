@@ -8,11 +8,11 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt, nearest
 
-from .. import _columns
-from .._columns import DECIDE_RESULTS, Header, fold_title, read_header
+from ..._plumbing import columns
+from ..._plumbing.columns import DECIDE_RESULTS, Header, fold_title, read_header
 
 TITLES = {
-    **_columns.TITLES,
+    **columns.TITLES,
     "prompt": ("Prompt", "Input", "Question"),
     "criteria": ("Criteria",),
 }

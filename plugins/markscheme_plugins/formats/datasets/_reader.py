@@ -10,11 +10,12 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from ..._plumbing.case_ids import content_id
+from ..._plumbing.columns import Header
 from ..._plumbing.records import JsonLines, Record, RecordFile, Sheet, read_records
 from ..._plumbing.spelt_json import as_data, as_text
 from .._advice import with_advice
-from .._columns import CaseReader, Header
-from .._ids import content_id
+from .._rows import CaseReader
 from ._header import rank_header, read_names
 
 NEAR = "judge"

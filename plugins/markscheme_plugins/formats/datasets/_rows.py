@@ -8,10 +8,11 @@ import attrs
 import markscheme as ms
 
 from ..._plumbing import spelt_json
+from ..._plumbing.case_ids import content_id
+from ..._plumbing.checks import NEAR_THRESHOLD
 from ..._plumbing.delimited import join_row
 from ..._plumbing.records import Record, Sheet
-from .._columns import NEAR_THRESHOLD, cells_of
-from .._ids import content_id
+from .._rows import cells_of
 from ._header import CHECK_COLUMNS, TITLES, read_names
 from ._reader import NEAR
 

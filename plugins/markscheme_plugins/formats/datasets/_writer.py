@@ -1,7 +1,5 @@
 """Saving a dataset: rows that didn't change keep their bytes, and nothing is ever lost."""
 
-import codecs
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,13 +8,12 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from ..._plumbing.files import write_text
+from ..._plumbing.files import byte_order_mark, line_end_of, write_text
 from ..._plumbing.records import RecordFile, Sheet, parse_records, read_records
 from ._header import rank_header
 from ._reader import Dataset
 from ._rows import JsonRows, SheetRows, Stored
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 # A suite's name is its file's, and the other two describe the reading of it.
 _NOT_STORED = ("name", "problems", "warnings")
 
@@ -49,9 +46,7 @@ def _open(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> tuple[RecordFile, s
     """The file whose style is kept, and its byte-order mark. A copy takes its original's."""
     for source in (path, suite.path):
         if source and source.suffix.lower() == path.suffix.lower() and source.exists():
-            file = read_records(source, kernel, rank_header)
-            with source.open("rb") as raw:
-                return file, "\ufeff" if raw.read(3) == codecs.BOM_UTF8 else ""
+            return read_records(source, kernel, rank_header), byte_order_mark(source)
     return parse_records("", path, kernel, rank_header), ""
 
 
@@ -66,8 +61,7 @@ def _rewrite(
     file: RecordFile, stored: Sequence[Stored], cases: Sequence[ms.Case], shifting: set[str]
 ) -> str:
     text, at = file.text, file.header.end if isinstance(file, Sheet) else 0
-    found = _LINE_END.search(text, file.header.start if isinstance(file, Sheet) else 0)
-    end = found[0] if found else "\n"
+    end = line_end_of(text, file.header.start if isinstance(file, Sheet) else 0)
     by_id = {case.id: (record, case) for record, case in stored}
     same = {case.id for case in cases if case.id in by_id and by_id[case.id][1] == case} - shifting
     changed = [case for case in cases if case.id not in same]

@@ -8,7 +8,7 @@ import attrs
 import markscheme as ms
 
 from .._suite_keys import SETTING_KEYS
-from ._edits import canonical
+from ._difference import canonical
 from ._keys import (
     CASE_KEYS,
     GRADER_KEYS,

@@ -6,8 +6,8 @@ import re
 import markscheme as ms
 from markscheme.messages import _
 
-from .._yaml import Builder, Document, Refused, fence_in
-from ._values import unquoted
+from ..._plumbing.yaml_text.reading import Builder, Document, Refused, fence_in
+from ..._plumbing.yaml_text.scalars import unquoted
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}\n]|[^\s,:"\[\]{}]+')
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -9,8 +9,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from ..._plumbing.checks import read_threshold
 from ..._plumbing.spelt_json import as_text
-from .._columns import read_threshold
 from ._values import as_type
 
 FORMAT = 1

@@ -10,20 +10,21 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
+from ..._plumbing.case_ids import content_id
+from ..._plumbing.checks import read_threshold
 from ..._plumbing.files import read_text
+from ..._plumbing.front_matter import FrontMatter
 from ..._plumbing.spelt_json import as_text
+from ..._plumbing.yaml_text.reading import Document, load
+from ..._plumbing.yaml_text.scalars import unquoted
 from .._advice import with_advice
-from .._columns import read_threshold
-from .._front_matter import FrontMatter
-from .._ids import content_id
 from .._suite_keys import FIELD_KEYS, SETTING_KEYS, suite_fields
-from .._yaml import Document, load
 from ._entries import EntryReader
 from ._json import load_json
 from ._keys import CASE_KEYS, FORMAT, LINK, LINKED_FILE, SHARES, START_RULE, SUITE_KEYS, written_key
 from ._link import linked_file
 from ._unused import ungraded_turns, unread_expectations, without_scratch
-from ._values import as_type, unquoted
+from ._values import as_type
 
 
 class Ids:

@@ -3,8 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import math
-import re
 import types
 import typing
 from collections.abc import Mapping, Sequence
@@ -13,27 +11,7 @@ from typing import Any
 import attrs
 
 from ..._plumbing.spelt_json import Spelling, as_text
-from .._yaml import plain_value
-
-# YAML 1.2's core schema, less what JSON can't hold (.inf) and numbers with leading zeros (007).
-_WORDS = {"~": None, "Null": None, "NULL": None}
-_WORDS_OF_TRUTH = {"True": True, "TRUE": True, "False": False, "FALSE": False}
-_INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,999})|0o[0-7]{1,999}|0x[0-9a-fA-F]{1,999}")
-_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|(?:0|[1-9][0-9]*)(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
-
-
-def unquoted(text: str) -> Any:
-    """A number, boolean or null that would be written back another way keeps its spelling."""
-    value = plain_value(text)
-    return Spelling(text) if value is text and _meaning(text) is not text else value
-
-
-def _meaning(text: str) -> Any:
-    if text in _WORDS or text in _WORDS_OF_TRUTH:
-        return _WORDS_OF_TRUTH.get(text)
-    if _INTEGER.fullmatch(text):
-        return int(text, 0)
-    return float(text) if _FLOAT.fullmatch(text) and math.isfinite(float(text)) else text
+from ..._plumbing.yaml_text.scalars import core_value
 
 
 def as_type(value: Any, kind: Any = Any) -> Any:
@@ -52,7 +30,7 @@ def as_type(value: Any, kind: Any = Any) -> Any:
     if str in kinds and value is not None:
         exact = not isinstance(value, str) and any(k in kinds for k in (int, float, bool))
         return value if exact else as_text(value)
-    return _meaning(str(value)) if isinstance(value, Spelling) else value
+    return core_value(str(value)) if isinstance(value, Spelling) else value
 
 
 def members(kind: Any) -> tuple[Any, ...]:

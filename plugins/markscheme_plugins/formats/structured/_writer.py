@@ -1,7 +1,6 @@
 """Saving a YAML or JSON suite: only what changed is rewritten, and nothing is ever lost."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,15 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from ..._plumbing.files import read_text, write_text
+from ..._plumbing.files import byte_order_mark, line_end_of, read_text, write_text
+from ..._plumbing.yaml_text.edits import Keys
+from ._difference import canonical, difference
 from ._edit_json import edit_json, new_json
-from ._edits import Keys, canonical, difference
 from ._form import case_form, suite_form
 from ._keys import CASE_KEYS, LINK, LINKED_FILE, SUITE_KEYS, written_key
 from ._link import linked_file
 from ._reader import is_json, parse
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _SUFFIXES = (".yaml", ".yml", ".json")
 # `near` has its effect in the checks of a table's rows, and a link is compared by its cases.
 _DISPENSABLE = ("near", LINK, LINKED_FILE)
@@ -47,7 +46,7 @@ def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
     if problems := list(_losses(suite, written, kernel)):
         raise _refusal(path, kernel, problems)
     if text != before or source != path:
-        write_text(path, _mark(source) + text)
+        write_text(path, (byte_order_mark(source) if source else "") + text)
 
 
 def _source(suite: ms.Suite, path: Path) -> Path | None:
@@ -63,17 +62,10 @@ def _source(suite: ms.Suite, path: Path) -> Path | None:
     return None
 
 
-def _mark(source: Path | None) -> str:
-    if source is None:
-        return ""
-    with source.open(encoding="utf-8") as file:
-        return "\ufeff" if file.read(1) == "\ufeff" else ""
-
-
 def _text(
     suite: ms.Suite, old: ms.Suite, written: Any, text: str, path: Path, kernel: ms.Kernel
 ) -> str:
-    newline = match[0] if (match := _LINE_END.search(text)) else "\n"
+    newline = line_end_of(text)
     entries = _entries(old, written)
     new = suite_form(suite, _link(suite, path, kernel), entries, kernel)
     if not written:
@@ -87,7 +79,7 @@ def _text(
     if is_json(path):
         return edit_json(text, edit, newline)
 
-    from ._edit_yaml import edit_yaml
+    from ..._plumbing.yaml_text.editing import edit_yaml
 
     return edit_yaml(text, written, edit, newline)
 
@@ -96,7 +88,7 @@ def _new_file(form: dict[str, Any], path: Path) -> str:
     if is_json(path):
         return new_json(form)
 
-    from ._edit_yaml import new_yaml
+    from ..._plumbing.yaml_text.editing import new_yaml
 
     return new_yaml(form)
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import markscheme as ms
 
-from .._columns import TITLES, cells_of
+from ..._plumbing.columns import TITLES
+from .._rows import cells_of
 from ._cells import encode, join_row, split_row
 from ._layout import Table
 from ._reader import TableFile, header_at

@@ -8,10 +8,11 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt, ngettext
 
-from ..._plumbing.files import read_text
+from ..._plumbing.columns import Header, read_header
+from ..._plumbing.files import read_text, split_lines
+from ..._plumbing.front_matter import FrontMatter, read_front_matter
 from .._advice import with_advice
-from .._columns import CaseReader, Header, read_header
-from .._front_matter import FrontMatter, read_front_matter, split_lines
+from .._rows import CaseReader
 from .._suite_keys import KEYS, misspelt_keys, near_scorer, suite_fields
 from ._cells import decode, split_row
 from ._layout import Table, find_table

@@ -1,6 +1,5 @@
 """Saving a table suite: only what changed is rewritten, and nothing is ever lost."""
 
-import codecs
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,8 +8,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from ..._plumbing.files import read_text, write_text
-from .._front_matter import split_lines
+from ..._plumbing.files import byte_order_mark, line_end_of, read_text, split_lines, write_text
 from .._suite_keys import FIELD_KEYS
 from ._edit_keys import edit_keys
 from ._edit_rows import edit_rows
@@ -23,9 +21,7 @@ _CASE_FIELDS = [field.name for field in attrs.fields(ms.Case) if field.eq]
 def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
     text, mark = "", ""
     if source := _source(suite, path):
-        text = read_text(source, kernel)
-        with source.open("rb") as file:
-            mark = "\ufeff" if file.read(3) == codecs.BOM_UTF8 else ""
+        text, mark = read_text(source, kernel), byte_order_mark(source)
     old = parse(split_lines(text), path, kernel)
     if source == path and suite == old.suite:
         return
@@ -33,8 +29,7 @@ def write_suite(suite: ms.Suite, path: Path, kernel: ms.Kernel) -> None:
     _refuse(path, kernel, suite.problems)
     _refuse(path, kernel, filter(None, map(_without_one_check, suite.cases)))
 
-    first = old.lines[0] if old.lines else ""
-    newline = first[len(first.rstrip("\r\n")) :] or "\n"
+    newline = line_end_of(text)
     head = edit_keys(old, suite, newline)
     near = parse(head, path, kernel).near
     text = "".join([*head, *edit_rows(old, suite.cases, near, newline)])

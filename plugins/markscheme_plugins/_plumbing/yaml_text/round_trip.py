@@ -19,9 +19,9 @@ from ruamel.yaml.scalarstring import (
     SingleQuotedScalarString,
 )
 
-from ..._plumbing.spelt_json import Spelling
-from ._edits import KEEP, REMOVE, Items, Keys, applied
-from ._values import unquoted
+from ..spelt_json import Spelling
+from .edits import KEEP, REMOVE, Items, Keys, applied
+from .scalars import unquoted
 
 _OTHER_READERS: Any = yaml.resolver.Resolver()
 

@@ -9,11 +9,8 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _
 
-from .._plumbing.fences import find_fences
-from .._plumbing.fences import split_lines as split_lines
-
 if TYPE_CHECKING:
-    from ._yaml import Document
+    from .yaml_text.reading import Document
 
 T = TypeVar("T")
 
@@ -63,7 +60,7 @@ def read_front_matter(
         message, hint = _("The front matter is never closed."), _("End it with a line of '---'.")
         return FrontMatter({}, start + 1, [ms.Problem(message, hint, line=start + 1, value="---")])
 
-    from ._yaml import load
+    from .yaml_text.reading import load
 
     text = "".join(line.rstrip("\r\n") + "\n" for line in lines[start + 1 : end])
     document = load(text, limits, first_line=start + 2)
@@ -73,6 +70,15 @@ def read_front_matter(
         document.problems.append(ms.Problem(message, hint, line=start + 2))
     keys = document.data if isinstance(document.data, dict) else {}
     return FrontMatter(keys, end + 1, document.problems, document)
+
+
+def find_fences(lines: Sequence[str]) -> tuple[int | None, int | None]:
+    """Return the indexes of the lines that open and close the front matter, None where absent."""
+    start = next((index for index, line in enumerate(lines) if line.strip()), None)
+    if start is None or lines[start].strip() != "---":
+        return None, None
+    closing = (i for i in range(start + 1, len(lines)) if lines[i].rstrip() in ("---", "..."))
+    return start, next(closing, None)
 
 
 def _below_title(lines: Sequence[str], known: Collection[str]) -> list[ms.Problem]:

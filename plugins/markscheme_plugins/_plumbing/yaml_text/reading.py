@@ -1,6 +1,5 @@
 """YAML as plain data, with lines. Text stays text: `007`, `no` and `1.10` are not converted."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,11 +10,11 @@ import yaml
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
+from .scalars import plain_value
+
 T = TypeVar("T")
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_WORDS = {"": None, "null": None, "true": True, "false": False}
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,30})?")
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
 _KNOWN_TAGS = _TEXT_TAGS | {
     f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "seq", "map")
@@ -69,15 +68,6 @@ class Document:
                 value = problem.value or excerpt(str(written), 80)
                 self.problems.append(attrs.evolve(problem, line=self.line(*steps), value=value))
             return None
-
-
-def plain_value(text: str) -> Any:
-    """Give unquoted text its JSON type only if that is written back as the same text."""
-    if text in _WORDS:
-        return _WORDS[text]
-    if _NUMBER.fullmatch(text) and repr(number := json.loads(text)) == text:
-        return number
-    return text
 
 
 def load(

@@ -11,9 +11,9 @@ from typing import Any
 
 import attrs
 
-from .._front_matter import split_lines
-from ._edits import KEEP, REMOVE, Items, Keys, applied
-from ._round_trip import RoundTrip
+from ..files import split_lines
+from .edits import KEEP, REMOVE, Items, Keys, applied
+from .round_trip import RoundTrip
 
 _NO_CONTENT = re.compile(r"\s*(#|$)|%|(---|\.\.\.)\s*(#|$)")
 _DASH = re.compile(r" *-(\s|$)")

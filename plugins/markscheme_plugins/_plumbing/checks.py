@@ -1,0 +1,45 @@
+"""A check as people write one: its scorer's name, Near, and its threshold."""
+
+import contextlib
+import re
+from decimal import Decimal
+
+import markscheme as ms
+
+NEAR_THRESHOLD = 0.8
+NEAR_SCORERS = ("judge", "embedding")
+_NUMBER = re.compile(r"\+?((?:\d{1,20}(?:[.,]\d{0,40})?|[.,]\d{1,40})(?:[eE][-+]?\d{1,3})?)\s*(%?)")
+
+
+def read_threshold(text: str) -> float | None:
+    """Read `0.85`, `0,85` or `85%`. None if it isn't a number above 0 and at most 1."""
+    if not (match := _NUMBER.fullmatch(text.strip())):
+        return None
+    value = float(Decimal(match[1].replace(",", ".")) / (100 if match[2] else 1))
+    return value if 0 < value <= 1 else None
+
+
+def scorer_named(kernel: ms.Kernel, written: str) -> str | None:
+    """Return the name of the scorer that is meant, in whatever letter case it was written."""
+    if written in (offered := kernel.offers("scorers")):
+        return written
+    return next((name for name in offered if name.casefold() == written.casefold()), None)
+
+
+def scorers_for_users(kernel: ms.Kernel) -> list[str]:
+    offered = kernel.offers("scorers")
+    return [name for name, kind in offered.items() if not getattr(kind, "internal", False)]
+
+
+def near_scorers(kernel: ms.Kernel) -> list[str]:
+    return [
+        *NEAR_SCORERS,
+        *(name for name in kernel.offers("scorers") if gives_degrees(kernel, name)),
+    ]
+
+
+def gives_degrees(kernel: ms.Kernel, scorer: str) -> bool:
+    """Whether a scorer gives degrees of nearness, and needs no options to do so."""
+    with contextlib.suppress(Exception):
+        return kernel.threshold(ms.Check(scorer)) < 1
+    return False

@@ -1,0 +1,85 @@
+"""A row of a table as a case, and a case as a row, whatever file the table is in."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import attrs
+
+import markscheme as ms
+from markscheme.messages import _, suggest
+
+from .._plumbing.checks import NEAR_THRESHOLD, read_threshold, scorer_named, scorers_for_users
+from .._plumbing.columns import wrong_value
+
+# Any other text is passed on as it was written, for the kernel to report.
+_SCOPES: Mapping[str, Any] = {"": "fail", "fail": "fail", "warn": "warn", "info": "info"}
+
+
+class CaseReader:
+    """Makes cases of rows, and gathers the `problems` that the kernel couldn't word as written."""
+
+    def __init__(self, kernel: ms.Kernel, near: str) -> None:
+        self.problems: list[ms.Problem] = []
+        self._kernel, self._near = kernel, near
+        # Rows repeat a few types and thresholds, so they share their checks.
+        self._checks: dict[tuple[str, str], tuple[tuple[ms.Check], list[ms.Problem]]] = {}
+
+    def case(self, row: Mapping[str, str], line: int, **fields: Any) -> ms.Case:
+        """`row` has the text of each column that is there; `fields` are more of the case's."""
+        key = (row.get("type", ""), row.get("threshold", ""))
+        if key not in self._checks:
+            self._checks[key] = self._read_check(*key)
+        checks, problems = self._checks[key]
+        for problem in problems:
+            self.problems.append(attrs.evolve(problem, line=line, case=row["id"]))
+        tags, scope = row.get("tags"), row.get("scope", "")
+        return ms.Case(
+            row["id"],
+            row["prompt"],
+            expected=row.get("expected", ""),
+            checks=checks,
+            scope=_SCOPES.get(scope.casefold(), scope),
+            name=row.get("name", ""),
+            tags=[tag for part in tags.split(",") if (tag := part.strip())] if tags else (),
+            line=line,
+            **fields,
+        )
+
+    def _read_check(self, kind: str, written: str) -> tuple[tuple[ms.Check], list[ms.Problem]]:
+        problems = []
+        near = kind.casefold() in ("", "near")
+        scorer = self._near if near else scorer_named(self._kernel, kind)
+        if scorer is None:
+            hint = suggest(kind, ["Near", *scorers_for_users(self._kernel)])
+            hint = " ".join([hint, *self._broken_plugins])
+            problems.append(
+                wrong_value("type", self._kernel.mask(kind), _("Unknown type '{value}'."), hint)
+            )
+        threshold = NEAR_THRESHOLD if near else None
+        if written and scorer != "exact" and (threshold := read_threshold(written)) is None:
+            message = _("The threshold '{value}' is not a number above 0 and at most 1.")
+            hint = _("Write it as 0.85 or 85%, or leave it empty.")
+            problems.append(wrong_value("threshold", self._kernel.mask(written), message, hint))
+        # A row of an unknown type is read as Near, so that its other problems are found too.
+        return (ms.Check(scorer or self._near, threshold=threshold),), problems
+
+    @functools.cached_property
+    def _broken_plugins(self) -> list[str]:
+        text = _("Plugin {plugin}: {problem}")
+        plugins = self._kernel.plugins()
+        return [text.format(plugin=p.name, problem=fault) for p in plugins for fault in p.problems]
+
+
+def cells_of(case: ms.Case, near: str) -> Iterator[tuple[str, str]]:
+    """Yield each column's text, for a case with one check."""
+    check = case.checks[0]
+    kind, threshold = check.scorer, check.threshold
+    if kind == "exact":
+        kind, threshold = "Exact", None
+    elif kind == near and threshold is not None:
+        kind, threshold = "Near", None if threshold == NEAR_THRESHOLD else threshold
+    yield from (("id", case.id), ("name", case.name))
+    yield from (("prompt", case.prompt), ("expected", case.expected))
+    yield from (("type", kind), ("threshold", "" if threshold is None else str(threshold)))
+    yield from (("scope", case.scope.capitalize()), ("tags", ", ".join(case.tags)))
