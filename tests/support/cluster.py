@@ -1,13 +1,14 @@
 """A team's Dask cluster on loopback, whose workers have their own checkout, home and key."""
 
 import contextlib
+import importlib.metadata
 import json
 import logging
+import multiprocessing
 import os
 import shutil
 import socket
 import socketserver
-import subprocess
 import sys
 import threading
 
@@ -16,9 +17,13 @@ from .workspace import Workspace, wait_until
 KEY = "sk-only-the-workers-know-this"
 CANARY = "xylophonecanary"
 HOST = socket.gethostname()
+# Importing Dask is most of what a worker costs, so they are forked from a process that has.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["distributed.cli.dask_worker", "markscheme", "httpx"])
+_IDLE = {"distributed.admin.tick.interval": "1s", "distributed.worker.profile.enabled": False}
 
 BOTS = """
-import asyncio, os, pathlib, signal
+import asyncio, contextlib, os, pathlib, signal
 
 import markscheme as ms
 
@@ -38,9 +43,15 @@ async def shout(prompt, messages, context):
             raise
     elif word == "poison":
         os.kill(os.getpid(), signal.SIGKILL)
+    elif word == "exit":
+        await asyncio.create_task(leave())
     elif word == "raise":
         raise ValueError("no")
     return prompt.upper() + "!" * (len(messages) // 2)
+
+
+async def leave():
+    raise SystemExit(CANARY)
 
 
 async def pays_first(prompt, messages, context):
@@ -56,6 +67,10 @@ async def leaky(prompt, context):
         raise ms.AttemptError(CANARY, CANARY, answer=ms.Answer(CANARY))
     if prompt == "body":
         await context.chat("refuse")
+    if prompt == "plain":
+        await context.chat("finish")
+        with contextlib.suppress(ms.AttemptError):
+            await context.chat("anything", model="odd/one")
     return ms.Answer(
         CANARY,
         tool_calls=[ms.ToolCall(CANARY, {CANARY: CANARY}, result=CANARY)],
@@ -98,6 +113,17 @@ class Quoting:
         raise RuntimeError(answer.text)
 
 
+@attrs.frozen
+class Odd:
+    async def chat(self, request):
+        raise ms.AttemptError("xylophone" + "canary", "no")
+
+
+@ms.hookimpl
+def markscheme_backends():
+    return {"odd": Odd}
+
+
 @ms.hookimpl
 def markscheme_scorers():
     return {"loaded": Loaded, "quoting": Quoting}
@@ -131,13 +157,41 @@ def write_suite(workspace, *prompts, agent="shout", name="quiz", cases=(), **key
     workspace.write(f".agents/evals/{name}.json", json.dumps(suite))
 
 
+class _NoMarkscheme(importlib.metadata.DistributionFinder):
+    def find_spec(self, *arguments):
+        return None
+
+    def find_distributions(self, context):
+        if context.name == "markscheme":
+            raise importlib.metadata.PackageNotFoundError(context.name)
+        return ()
+
+
+def _dask_worker(arguments, env, folder, bare):
+    import dask
+    from distributed.cli.dask_worker import main
+
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update({name: str(value) for name, value in env.items()})
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    if shadow := env.get("PYTHONPATH"):
+        sys.path.insert(0, shadow)
+    if bare:
+        sys.meta_path.insert(0, _NoMarkscheme())
+    dask.config.set(_IDLE)
+    main(arguments)
+
+
 class Team(contextlib.ExitStack):
     """All that goes to or from its scheduler passes a tap, which adds it to `wire`."""
 
     def __init__(self, folder, security=None):
+        import dask
         import distributed
 
         super().__init__()
+        self.enter_context(dask.config.set(_IDLE))
         self.checkout, self.home = Workspace(folder / "checkout"), folder / "home"
         self.signs, self.wire, self.workers = folder / "signs", bytearray(), []
         self.signs.mkdir()
@@ -160,20 +214,21 @@ class Team(contextlib.ExitStack):
         self.callback(tap.shutdown)
         self.address = f"{scheme}://127.0.0.1:{tap.server_address[1]}"
 
-    def hire(self, *arguments, count=1, **env):
-        """Start workers, and wait until they have joined."""
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", self.address, *arguments]
+    def hire(self, *arguments, count=1, bare=False, **env):
+        """Start workers, and wait until they have joined. A `bare` one lacks markscheme."""
+        command = [self.address, *arguments]
         command += ["--host", "127.0.0.1", "--no-nanny", "--nthreads", "1", "--memory-limit", "0"]
         command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         own = {"MARKSCHEME_HOME": self.home, "MARKSCHEME_WORKSPACE": self.checkout.path}
         env = {**os.environ, **own, "LAB_KEY": KEY, "SIGNS": self.signs, **env}
         known = set(self.cluster.scheduler.workers)
         for _ in range(count):
-            process = subprocess.Popen(
-                command, env=env, cwd=self.signs.parent, stderr=subprocess.DEVNULL
+            process = _FORKS.Process(
+                target=_dask_worker, args=(command, env, self.signs.parent, bare)
             )
+            process.start()
             self.workers.append(process)
-            self.callback(process.wait)
+            self.callback(process.join)
             self.callback(process.kill)
         wait_until(lambda: len(set(self.cluster.scheduler.workers) - known) == count, 120)
         return self.workers[-1]

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -24,34 +25,50 @@ def shop(workspace, server, tmp_path, monkeypatch):
     return workspace
 
 
-def test_local_workers_listen_on_loopback_and_end_with_ctrl_c(shop, tmp_path):
-    write_suite(shop, "a", "hold 1")
-    (tmp_path / "hold").touch()
-    command = [COMMAND, "eval", "--workers", "2", "--json", "-j", "1"]
+def interrupted(shop, sign, signal_it, *arguments):
+    """Signal an `eval` once `sign` exists, and wait until all its processes have ended."""
+    command = [COMMAND, "eval", "--json", "-j", "1", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=shop.path, start_new_session=True, **pipes) as process:
         try:
-            wait_until(lambda: list(tmp_path.glob("holding-*")) or process.poll(), 120)
+            wait_until(lambda: list(Path(os.environ["SIGNS"]).glob(sign)) or process.poll(), 120)
             family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
             ends = [e for p in family for c in p.net_connections() for e in (c.laddr, c.raddr) if e]
         finally:
-            os.killpg(process.pid, signal.SIGINT)
+            os.killpg(process.pid, signal_it)
         out, err = process.communicate(timeout=60)
-    assert {end.ip for end in ends} == {"127.0.0.1"}
+    assert {end.ip for end in ends} == {"127.0.0.1"} and not err
+    wait_until(lambda: all(map(is_over, family)))
+    return process.returncode, out, family
+
+
+def is_over(process):
+    try:
+        return process.status() == "zombie"
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_local_workers_listen_on_loopback_and_end_with_ctrl_c(shop, tmp_path):
+    write_suite(shop, "a", "hold 1")
+    (tmp_path / "hold").touch()
+    code, out, family = interrupted(shop, "holding-*", signal.SIGINT, "--workers", "2")
     run = json.loads(out)
-    assert (process.returncode, err, run["status"], run["counts"]["pass"]) == (
-        130,
-        "",
-        "stopped",
-        1,
-    )
-    wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+    assert (code, run["status"], run["counts"]["pass"], len(family)) == (130, "stopped", 1, 3)
+
+
+def test_a_killed_command_leaves_no_worker_and_no_program_of_an_agent(shop, tmp_path):
+    shop.write("wait.sh", f"sleep 100 & : > {tmp_path}/waiting; wait")
+    shop.write(".agents/agents/sh.md", "---\nrunner: command\ncommand: [sh, wait.sh]\n---\n")
+    write_suite(shop, "a", agent="sh")
+    code, _out, family = interrupted(shop, "waiting", signal.SIGKILL, "--workers", "1")
+    assert (code, len(family)) == (-signal.SIGKILL, 4)
 
 
 def test_a_case_that_kills_every_worker_is_an_error_and_blames_no_other(shop, monkeypatch):
     monkeypatch.setenv("LAB_KEY", KEY)
     write_suite(shop, "a", "poison", "b", "c", agent="pays_first")
-    config = {"cluster": {"workers": 2}, "prices": {"lab/small": {"input": 2000}}}
+    config = {"cluster": {"workers": 1}, "prices": {"lab/small": {"input": 2000}}}
     kernel = shop.kernel(config=config)
     with kernel.offers("executors")["dask"]:
         run = kernel.run("quiz")

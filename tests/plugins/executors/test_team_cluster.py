@@ -1,15 +1,22 @@
 """`--scheduler`, on workers that keep their checkout at another path."""
 
 import json
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import attrs
+import distributed
 import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import markscheme as ms
 from markscheme_plugins.authoring.cases import result_case
 from markscheme_plugins.executors.dask import Cluster
+from markscheme_plugins.recorders.otel import Tracing
 from support.cluster import CANARY, HOST, KEY, Team, furnish, write_suite
 from support.plugins import Events, plugin
 from support.server import Reply, completion, shout
@@ -25,6 +32,8 @@ def model(request):
         return completion(json.dumps({"reason": CANARY, "score": 0.5}), model=CANARY)
     if sent["messages"][-1]["content"] == "refuse":
         return Reply({"error": {"message": CANARY}}, 400)
+    if sent["messages"][-1]["content"] == "finish":
+        return completion("hi", finish=CANARY)
     if sent["messages"][-1]["content"] == "write":
         arguments = json.dumps({"path": "made.txt", "content": "hi"})
         call = {"id": "1", "function": {"name": "write_file", "arguments": arguments}}
@@ -122,6 +131,85 @@ def test_a_scratch_copy_is_of_the_workers_checkout_without_the_suite(shop):
         (root / ".agents/evals/quiz.json").rename(root / "elsewhere.json")
     done = shop.workspace.call("eval", "elsewhere.json", *shop.flags)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_worker_keeps_the_scratch_copy_of_a_miss(shop):
+    furnish(shop.workspace, shop.server.url, 'sandbox = "none"')
+    graders = [{"type": "file", "path": "made.txt", "negate": True}]
+    cases = [{"id": "miss", "input": "write"}, {"id": "hit", "input": "rest"}]
+    shop.suite(agent="chat", cases=cases, graders=graders, scratch=True)
+    shop.run(overrides={"keep_scratch": True})
+    [notice] = [notice for notice in shop.notices if " is kept at " in notice]
+    copy = Path(notice.rpartition(" is kept at ")[2])
+    assert notice.startswith(f"{HOST}: The copy for 'miss'") and (copy / "made.txt").is_file()
+    shutil.rmtree(copy)
+
+
+def test_calls_on_workers_are_traced(shop):
+    provider = TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(exporter := InMemorySpanExporter()))
+    shop.suite("a", agent="chat")
+    shop.run(plugins=[Tracing(provider)])
+    call, attempt, run = exporter.get_finished_spans()
+    assert (call.name, call.parent, attempt.parent) == ("chat small", attempt.context, run.context)
+
+
+def test_a_result_does_not_count_if_the_workers_checkout_changed_under_it(shop):
+    shop.workspace.write("up.sh", "cat")
+    shop.suite("hold 1")
+    with Cluster(scheduler=shop.team.address, wait_seconds=1) as impatient:
+        running = shop.held_up(executor=impatient)
+        shop.team.holding(1)
+        shop.team.checkout.write("up.sh", "tr a-z A-Z")
+        (shop.team.checkout.path / "bots.py").touch()
+        shop.let_go()
+        run = running.result(60)
+    assert (run.status, run.counts["pass"], run.error.kind) == ("failed", 0, "executor")
+    assert sum("these files differ: up.sh." in notice for notice in shop.notices) == 2
+
+
+def test_a_busy_worker_is_left_out(shop, monkeypatch):
+    monkeypatch.setattr("markscheme_plugins.executors.dask._crew._LEAST_ANSWER_SECONDS", 3)
+    shop.suite("a")
+    busy = next(iter(shop.team.cluster.scheduler.workers))
+    with (
+        shop.team.cluster.get_client() as other,
+        Cluster(scheduler=shop.team.address, wait_seconds=1) as impatient,
+    ):
+        work = other.submit((done := distributed.Event(client=other)).wait, workers=[busy])
+        wait_until(lambda: any(other.call_stack().values()))
+        try:
+            assert shop.run(executor=impatient).status == "passed"
+        finally:
+            done.set()
+            work.result()
+    assert f"A worker is left out. {busy}: It was busy with other work for 3 s." in shop.notices
+
+
+def test_a_worker_that_cannot_load_quotes_no_key(shop):
+    bots = (shop.workspace.path / "bots.py").read_text()
+    shop.workspace.write("bots.py", bots + "\nraise ValueError(os.environ['LAB_KEY'])")
+    shop.suite("a")
+    assert "ValueError" in shop.refusal() and KEY.encode() not in shop.team.wire
+    checks = (shop.team.checkout.path / "checks.py").read_text()
+    shop.team.checkout.write("checks.py", checks + "\nraise OSError(os.environ['LAB_KEY'])")
+    assert "OSError" in shop.refusal() and KEY.encode() not in shop.team.wire
+
+
+def test_a_worker_that_dies_as_it_loads_refuses_the_run(shop):
+    shop.workspace.write("bots.py", "import os\nif 'FRAIL' in os.environ: os._exit(1)\nshout = str")
+    shop.suite("a")
+    shop.team.hire(FRAIL="1")
+    shop.team.workers.pop()
+    assert "It was lost while it loaded what the run needs." in shop.refusal()
+
+
+def test_a_worker_without_markscheme_says_so(shop):
+    shop.suite("a")
+    bare = shop.team.hire(bare=True)
+    refusal = shop.refusal()
+    shop.team.kill(bare)
+    assert "It lacks markscheme." in refusal
 
 
 def test_what_a_run_loads_is_loaded_once_on_each_worker_and_released(shop):
@@ -287,6 +375,7 @@ def test_kept_answers_cross_no_wire_and_show_on_their_machine(shop, home, monkey
     with pytest.raises(ms.MarkschemeError, match=f"is kept on {HOST}"):
         result_case(kept.results[0])
     totals = graded(kept)
+    assert f'"held_by": "{HOST}"' in (shop.workspace.path / "r.html").read_text()
     assert "needs --keep-answers-local" in call("eval", "--resume", kept.id, *shop.flags).stderr
     resumed = call("eval", "--resume", kept.id, *shop.flags, "--keep-answers-local")
     assert "can't be reused" in resumed.stderr
@@ -295,6 +384,7 @@ def test_kept_answers_cross_no_wire_and_show_on_their_machine(shop, home, monkey
     assert CANARY.encode() in shop.team.wire  # so the tap would have seen it
 
     kept = shop.workspace.kernel().find_run(kept.id)
+    assert call("compare", kept.id, whole.id).returncode != 2
     assert totals == graded(kept) == graded(whole)
     kinds = [[r.error.kind for r in run.results if r.error] for run in (kept, whole)]
     assert kinds == [["agent", kind, "request", "scorer"] for kind in ("other", CANARY)]
@@ -311,6 +401,13 @@ def test_kept_answers_cross_no_wire_and_show_on_their_machine(shop, home, monkey
     assert CANARY in there("rescore", kept.path).stdout
     assert kept.id in there("runs", "--prune", "--older-than", "0").stdout
     assert not any(path.is_file() for path in (shop.team.home / "answers").rglob("*"))
+
+
+def test_an_exit_in_an_agents_own_task_quotes_no_kept_answer(shop):
+    shop.suite("exit")
+    with Cluster(scheduler=shop.team.address, wait_seconds=1, keep_answers_local=True) as private:
+        assert shop.run(executor=private).status == "failed"
+    assert CANARY.encode() not in shop.team.wire
 
 
 def test_kept_answers_give_verdicts_and_cannot_be_refined_elsewhere(shop):

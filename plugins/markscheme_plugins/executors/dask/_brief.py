@@ -3,7 +3,7 @@
 import functools
 import importlib.metadata
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -20,6 +20,8 @@ _HOOKS_AT_HOME = frozenset(
     | {"settings", "commands", "routes"}
 )
 _SETTINGS_AT_HOME = frozenset({"cluster", "budget", "service", "otel"})
+# A worker that outlives an upgrade still runs the package that it first imported.
+_loaded_version = functools.cache(importlib.metadata.version)
 
 
 @attrs.frozen(kw_only=True)
@@ -117,8 +119,7 @@ def _files(kernel: ms.Kernel, options: Sequence[Any]) -> dict[str, str]:
 
 
 def _plugins(kernel: ms.Kernel) -> dict[str, str]:
-    versions = functools.cache(importlib.metadata.version)  # each reading parses the metadata
-    return {_label(plugin): _version(plugin, kernel, versions) for plugin in _at_work(kernel)}
+    return {_label(plugin): _version(plugin, kernel) for plugin in _at_work(kernel)}
 
 
 def _at_work(kernel: ms.Kernel) -> list[ms.Plugin]:
@@ -129,10 +130,10 @@ def _label(plugin: ms.Plugin) -> str:
     return f"{plugin.name} ({plugin.origin})"
 
 
-def _version(plugin: ms.Plugin, kernel: ms.Kernel, versions: Callable[[str], str]) -> str:
+def _version(plugin: ms.Plugin, kernel: ms.Kernel) -> str:
     if plugin.origin in kernel.config.plugins:
         return file_hash(((kernel.workspace or Path()) / plugin.origin).resolve()) or ""
-    return versions(plugin.origin)
+    return _loaded_version(plugin.origin)
 
 
 def _settings(kernel: ms.Kernel) -> dict[str, str]:

@@ -12,6 +12,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.extras import require
+from ._processes import WorkerProcesses
 from ._settings import Settings
 
 _LOOPBACK = "127.0.0.1"
@@ -20,10 +21,17 @@ _LOCAL_CONFIG = {
     # Dask always serves HTTP, with or without a dashboard. This leaves it nothing to serve.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    "distributed.worker.daemon": False,  # an agent may start processes of its own
     "distributed.worker.profile.enabled": False,
-    "distributed.nanny.pre-spawn-environ": {},  # Dask would set these in this process too
+    "distributed.admin.tick.interval": "1s",  # an idle worker would wake 50 times a second
 }
+_WORKER = {
+    "host": _LOOPBACK,
+    "protocol": "tls",
+    "dashboard_address": f"{_LOOPBACK}:0",
+    "nthreads": 1,
+    "memory_limit": 0,
+}
+_WORKER_TLS = ("require_encryption", "tls_ca_file", "tls_worker_cert", "tls_worker_key")
 
 
 class Connection:
@@ -34,6 +42,7 @@ class Connection:
         self._lock = threading.Lock()
         self._opened = contextlib.ExitStack()
         self._client: Any = None
+        self._stopping = threading.Event()
 
     def client(self, workspace: Path | None) -> Any:
         settings = self.settings
@@ -44,13 +53,14 @@ class Connection:
         with self._lock:
             if self._client is None or self._client.status != "running":
                 self._opened.close()
+                self._stopping.clear()
                 with warnings.catch_warnings(action="ignore"):  # workers are checked by name
                     connect = self._join if settings.scheduler else self._start
                     self._client = connect(distributed, workspace or Path())
-                self._opened.callback(_leave, self._client)
             return self._client
 
     def close(self) -> None:
+        self._stopping.set()  # so that nobody waits for workers that are still starting
         # A stopped run may have left a thread that still waits for a scheduler: nothing to close.
         if self._lock.acquire(blocking=not self.settings.scheduler):
             try:
@@ -80,13 +90,15 @@ class Connection:
             raise ms.MarkschemeError(ms.INVALID_ARGUMENT, message)
         seconds = min(settings.wait_seconds, _CONNECT_SECONDS)
         try:
-            return distributed.Client(
+            client = distributed.Client(
                 address, security=security, timeout=seconds, set_as_default=False
             )
         except (OSError, RuntimeError) as error:
             message = _("The scheduler at {address} can't be reached: {error}")
             text = message.format(address=address, error=error.__cause__ or error)
             raise ms.MarkschemeError(ms.EVAL_NOT_RUNNABLE, text) from None
+        self._opened.callback(_leave, client)
+        return client
 
     def _start(self, distributed: Any, workspace: Path) -> Any:
         require("cluster", "cryptography")
@@ -94,19 +106,26 @@ class Connection:
         security = distributed.Security.temporary()
         with require("cluster", "dask.config").set(_LOCAL_CONFIG):
             cluster = distributed.LocalCluster(
-                n_workers=self.settings.workers,
-                threads_per_worker=1,
+                n_workers=0,
                 host=_LOOPBACK,  # a wildcard host makes Dask look for a route to the internet
                 protocol="tls://",
                 security=security,
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-                memory_limit=0,
                 silence_logs=logging.CRITICAL,
-                preload=[f"{__package__}._local_worker"],
             )
         self._opened.callback(cluster.close)
-        return distributed.Client(cluster, security=security, set_as_default=False)
+        client = distributed.Client(cluster, security=security, set_as_default=False)
+        self._opened.callback(_leave, client)
+        orders = {
+            "config": _LOCAL_CONFIG,
+            "security": {key: getattr(security, key) for key in _WORKER_TLS},
+            "worker": {"scheduler_ip": cluster.scheduler_address, **_WORKER},
+        }
+        workers = WorkerProcesses(self.settings.workers or 0, orders, self._stopping)
+        self._opened.callback(workers.close)
+        workers.wait_until_joined(client)
+        return client
 
 
 def _leave(client: Any) -> None:

@@ -19,6 +19,7 @@ from ._link import Link
 _POLL_SECONDS = 0.2
 _PARTING_SECONDS = 8
 _LEAST_ANSWER_SECONDS = 30
+_MOST_UNFIT = 3
 
 
 @asynccontextmanager
@@ -66,7 +67,7 @@ class Crew:
 
     async def muster(self) -> None:
         while not self._fault:
-            links = self._links.values()
+            links = self._following.keys()
             if all(link.lost or link.faults is not None for link in links):
                 if unfit := [problem for link in links for problem in _problems(link)]:
                     message = _("A worker isn't fit for it.")
@@ -126,7 +127,7 @@ class Crew:
             except Exception:
                 self._fault = _("The scheduler was lost.")
                 break
-            if any(not link.lost and not link.faults for link in self._links.values()):
+            if self._is_manned():
                 manned = time.monotonic()
             elif time.monotonic() - manned > self._patience:
                 message = _("No worker was at hand for {seconds:g} s (see cluster.wait_seconds).")
@@ -139,6 +140,12 @@ class Crew:
             link.abandon()
         self._changed.set()
 
+    def _is_manned(self) -> bool:
+        """Workers that die as they load, and are started again, are not waited for without end."""
+        hopeful = sum(bool(link.faults) for link in self._following) < _MOST_UNFIT
+        links = self._links.values()
+        return any(link.ready or (hopeful and not link.lost and not link.faults) for link in links)
+
     def _addresses(self) -> list[str]:
         if self._client.status != "running":
             raise ConnectionError
@@ -149,12 +156,16 @@ class Crew:
         for address, link in list(self._links.items()):
             if link.faults is None and not link.lost and now - link.asked_at > self._slow:
                 message = _("It was busy with other work for {seconds:g} s.")
-                link.faults, link.lost = [message.format(seconds=self._slow)], True
+                self._leave_out(f"{address}: {message.format(seconds=self._slow)}")
+                link.abandon()
+                self._changed.set()
+            if address not in addresses and link.is_loading:
+                link.faults = [_("It was lost while it loaded what the run needs.")]
                 self._changed.set()
             if link.faults and self._begun and link not in self._told:
                 self._told.add(link)
                 for problem in _problems(link):
-                    self.context.notify(_("A worker is left out. {why}").format(why=problem))
+                    self._leave_out(str(problem))
             if address not in addresses or link.has_ended or link.lost:
                 self._release(link)
             if address not in addresses and link.lost:  # another may start at the same address
@@ -163,6 +174,9 @@ class Crew:
             if address not in self._links:
                 link = self._links[address] = Link(self._client, address, self.context)
                 self._following[link] = asyncio.create_task(link.follow(self._brief, self._changed))
+
+    def _leave_out(self, why: str) -> None:
+        self.context.notify(_("A worker is left out. {why}").format(why=why))
 
     def _release(self, link: Link) -> None:
         if link not in self._releasing:

@@ -48,6 +48,10 @@ class Link:
         return self.faults is not None and not self.lost
 
     @property
+    def is_loading(self) -> bool:
+        return self.faults is None and self.asked_at == math.inf
+
+    @property
     def has_ended(self) -> bool:
         """Whether its task on the worker has."""
         return bool(self._task and self._task.done())
@@ -130,7 +134,9 @@ class Link:
         if message["kind"] == "begun":
             self.asked_at = math.inf  # loading may take as long as it does at home
         elif message["kind"] == "checked":
-            self.machine, self.faults = message["machine"], message["faults"]
+            was_ready, self.machine, self.faults = self.ready, message["machine"], message["faults"]
+            if was_ready:  # and is so no longer, so its jobs go elsewhere
+                self.abandon()
             changed.set()
         elif message["kind"] == "notice":
             self._context.notify(f"{self.machine}: {message['text']}")

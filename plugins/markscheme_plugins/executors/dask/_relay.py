@@ -6,13 +6,11 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-import attrs
-
 import markscheme as ms
 from markscheme.messages import _
 
 from ._channel import Channel, Message
-from ._withheld import numbers_of
+from ._withheld import call_without_words, numbers_of
 
 
 class Relay:
@@ -33,8 +31,8 @@ class Relay:
         self._open[asyncio.current_task()].append(number)
 
     async def after_call(self, call: ms.ModelCall, context: ms.Context) -> None:
-        if self._private:  # the server chose these words
-            call = attrs.evolve(call, served_by="", usage=call.usage and numbers_of(call.usage))
+        if self._private:
+            call = call_without_words(call)
         self._tell("called", self._open[asyncio.current_task()].pop(), call=call)
 
     async def around_attempt(

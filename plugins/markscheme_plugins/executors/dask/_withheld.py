@@ -20,6 +20,7 @@ _KINDS = frozenset(
     scratch server setup timeout tool
     """.split()  # noqa: SIM905
 )
+_FINISHES = frozenset({"stop", "length", "tool_calls", "content_filter", "refusal", "pause"})
 
 
 @attrs.frozen(kw_only=True)
@@ -44,7 +45,7 @@ def grade_of(result: ms.Result, job: ms.Job) -> Grade:
         status=result.status,
         score=result.score,
         values=[score.value for score in result.scores],
-        error=(error.kind if error.kind in _KINDS else "other") if error else None,
+        error=_known(error.kind, _KINDS) if error else None,
         failed_at=scorers.index(error.stage) if error and error.stage in scorers else None,
         fatal=bool(error and error.fatal),
         usage=numbers_of(result.usage),
@@ -52,6 +53,21 @@ def grade_of(result: ms.Result, job: ms.Job) -> Grade:
         duration=result.duration,
         revisions=_revisions(result) if job.agent.options.get("revision") else (),
     )
+
+
+def call_without_words(call: ms.ModelCall) -> ms.ModelCall:
+    """The server and the backend, which both saw the answer, chose these."""
+    return attrs.evolve(
+        call,
+        served_by="",
+        usage=call.usage and numbers_of(call.usage),
+        finish=call.finish and _known(call.finish, _FINISHES),
+        error=call.error and _known(call.error, _KINDS | {"cancelled"}),
+    )
+
+
+def _known(word: str, words: frozenset[str]) -> str:
+    return word if word in words else "other"
 
 
 def numbers_of(usage: ms.Usage) -> ms.Usage:

@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 import socket
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from ..._plumbing.extras import require
 from ._brief import Brief, lacks, other_agents
 from ._channel import Channel, Message
 from ._relay import Relay
+from ._watch import FileWatch
 from ._withheld import grade_of
 
 _POLL_SECONDS = 0.2
@@ -43,37 +44,44 @@ def serve(inbox: str, outbox: str) -> None:
         while not working.done() and task.state != "cancelled":
             await asyncio.wait([working], timeout=_POLL_SECONDS)
         working.cancel()
-        # No exception may leave: Dask would send it, and it could quote an answer.
         await asyncio.gather(working, return_exceptions=True)
         await asyncio.to_thread(channel.give_up)
 
-    asyncio.run(main())
+    # No exception may leave: Dask would send it, and it could quote an answer. An exit in a task
+    # that an agent started comes out of the loop itself.
+    with contextlib.suppress(BaseException):
+        asyncio.run(main())
 
 
 async def _work(channel: Channel) -> None:
     messages = channel.messages()
     channel.send("begun")
     async with contextlib.AsyncExitStack() as loaded:
+        station = _Station(channel)
         try:
-            station = _Station(channel, ms.from_data((await anext(messages))["brief"], Brief))
-            faults = await station.open(loaded)
+            faults = await station.open(
+                ms.from_data((await anext(messages))["brief"], Brief), loaded
+            )
         except Exception as error:  # there is no answer yet that it could quote
             faults = [" ".join(ms.describe_error(error).split())]
-        channel.send("checked", machine=socket.gethostname(), faults=faults)
+        station.report(faults)
         if not faults:
             await station.serve(messages)
 
 
 class _Station:
-    def __init__(self, channel: Channel, brief: Brief) -> None:
-        self._channel, self._brief = channel, brief
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._mask: Callable[[Any], Any] = list  # until there is a kernel
         self._errands: dict[int, tuple[asyncio.Task[None], Relay]] = {}
         self._has_answers = False
 
-    async def open(self, loaded: contextlib.AsyncExitStack) -> list[str]:
+    async def open(self, brief: Brief, loaded: contextlib.AsyncExitStack) -> list[str]:
         """Load what the run needs, or return what is lacking."""
-        brief = self._brief
+        self._brief = brief
         kernel = self._kernel = await asyncio.to_thread(self._load_kernel)
+        self._mask = kernel.mask
+        self._files = await asyncio.to_thread(FileWatch, kernel.workspace or Path(), brief.files)
         if faults := await asyncio.to_thread(list, lacks(brief, kernel)):
             return [*faults, *_plugin_problems(kernel.plugins())]
         if faults := await asyncio.to_thread(list, other_agents(brief, kernel)):
@@ -83,6 +91,9 @@ class _Station:
         suite, agents = self._here(brief.suite), list(map(self._here, brief.agents))
         self._context = await loaded.enter_async_context(kernel.joining(brief.start, suite, agents))
         return []
+
+    def report(self, faults: list[str]) -> None:
+        self._channel.send("checked", machine=socket.gethostname(), faults=self._mask(faults))
 
     async def serve(self, messages: AsyncIterator[Message]) -> None:
         try:
@@ -118,6 +129,9 @@ class _Station:
         kernel, start, job = self._kernel, self._brief.start, ms.from_data(data, ms.Job)
         job = attrs.evolve(job, suite=self._here(job.suite), agent=self._here(job.agent))
         result = kernel.mask(await kernel.attempt(job, self._context, policies=[relay]))
+        if fault := await self._files.fault():  # the result may come from other code
+            self.report([fault])
+            return
         if keeper := kernel.offers("recorders").get("scratch"):  # the copies are on this machine
             await keeper.record(ms.ResultScored(run=start.run, number=0, result=result))
         if start.answers_held:
