@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import platform
 import shutil
 import sys
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nox
@@ -28,16 +30,22 @@ AXE_SHA256 = "e6b0ce02b84d892e2e33e403485e7f3d6c29e2be6df65daf44d89ba564139745"
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run ruff, mypy, import-linter and pytest. Arguments after `--` run only pytest, with them."""
-    install(session, f".[{EXTRAS}]", *DEVELOPMENT)
-    session.env["LLAMA_SERVER"] = llama_server(session)
-    install_programs(session)
-    session.env["AXE_CORE"] = axe_core(session)
-    if not session.posargs:
+    # A step in the background that fails says why at once, and ends the session at its `result`.
+    with ThreadPoolExecutor() as background:
+        system = background.submit(install_programs, session)
+        llama = background.submit(llama_server, session)
+        install(session, f".[{EXTRAS}]", *DEVELOPMENT)
+        system.result()
+        programs = {"LLAMA_SERVER": llama.result(), "AXE_CORE": axe_core(session)}
+        if session.posargs:
+            session.run("pytest", *session.posargs, env=programs)
+            return
         session.run("ruff", "check", ".")
         session.run("ruff", "format", "--check", ".")
-        session.run("mypy")
         session.run("lint-imports")
-    session.run("pytest", *(session.posargs or ["-n", "auto", "--maxprocesses", "4"]))
+        types = background.submit(session.run, "mypy", silent=True)
+        session.run("pytest", "-n", "auto", "--maxprocesses", "4", env=programs)
+        types.result()
 
 
 @nox.session
@@ -107,9 +115,12 @@ def install_cpu_torch(session: nox.Session) -> None:
 
 def install_programs(session: nox.Session) -> None:
     """The tests use the real sandbox and a real browser, and npm to fetch axe-core."""
+    shell = "chromium-headless-shell"  # Debian's lighter build, which the tests prefer
+    is_debian = sys.platform == "linux" and platform.freedesktop_os_release()["ID"] == "debian"
+    browser = os.environ.get("CHROMIUM") or shutil.which(shell) or shutil.which("chromium")
     found = {
         "bubblewrap": shutil.which("bwrap"),
-        "chromium": os.environ.get("CHROMIUM") or shutil.which("chromium"),
+        shell if is_debian else "chromium": browser,
         "npm": os.environ.get("AXE_CORE") or shutil.which("npm"),
     }
     if not (missing := [package for package, path in found.items() if not path]):
@@ -158,6 +169,7 @@ def llama_server(session: nox.Session) -> str:
             *(conda(session), "create", "--yes", "--quiet", "--prefix", str(prefix)),
             *("--override-channels", "--channel", "conda-forge", "llama.cpp=*=cpu*"),
             external=True,
+            silent=True,
         )
     return str(program)
 

@@ -11,6 +11,7 @@ from support.workspace import ROOT
 
 
 @pytest.mark.models
+@pytest.mark.xdist_group("torch")
 @pytest.mark.parametrize(
     ("model", "use"),
     [

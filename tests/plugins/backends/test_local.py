@@ -12,7 +12,7 @@ import pytest
 
 import markscheme as ms
 
-pytestmark = pytest.mark.models
+pytestmark = [pytest.mark.models, pytest.mark.xdist_group("torch")]
 
 SMOL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 MINILM = "local/sentence-transformers/all-MiniLM-L6-v2"

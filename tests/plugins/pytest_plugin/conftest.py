@@ -62,7 +62,8 @@ def markscheme_parsers():
 @pytest.fixture
 def project(workspace, monkeypatch):
     """A workspace whose model repeats the prompt, and whose cases score the number that is."""
-    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
+    # These come with other tests' libraries, and take longer to load than pytest itself.
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:schemathesis -p no:faker -p no:hypothesispytest")
     workspace.write("lab.py", LAB)
     workspace.write("markscheme.toml", 'plugins = ["lab.py"]\n[models]\ndefault = "echo/any"\n')
     workspace.write("pytest.ini", "[pytest]\nfilterwarnings = error\n")

@@ -105,6 +105,7 @@ def test_too_many_passages_are_refused_before_any_call():
 
 
 @pytest.mark.models
+@pytest.mark.xdist_group("torch")
 def test_a_paraphrase_passes_and_another_subject_fails(minilm):
     expected = "You can return items within 30 days."
     assert minilm(expected, "Items may be returned within 30 days.").status == "pass"
@@ -112,6 +113,7 @@ def test_a_paraphrase_passes_and_another_subject_fails(minilm):
 
 
 @pytest.mark.models
+@pytest.mark.xdist_group("torch")
 @pytest.mark.parametrize("preamble", PREAMBLES.values(), ids=PREAMBLES)
 def test_a_shared_preamble_hides_no_difference(minilm, preamble):
     alone = minilm("refund approved", "refund denied").score
@@ -121,6 +123,7 @@ def test_a_shared_preamble_hides_no_difference(minilm, preamble):
 
 
 @pytest.mark.models
+@pytest.mark.xdist_group("torch")
 def test_long_texts_pass_only_with_nothing_added_or_left_out(minilm):
     expected = f"{SENTENCES} You can return items within 30 days."
     assert minilm(expected, expected.replace(". ", ".\r\n")).score == 1

@@ -129,7 +129,7 @@ def test_too_much_is_refused_before_any_call():
 
 
 @pytest.mark.models
-@pytest.mark.xdist_group("meaning")
+@pytest.mark.xdist_group("torch")
 class TestOnTheNliModel:
     def test_a_fact_is_found_deep_in_a_long_source(self):
         filler = " ".join(f"Room {n} is cleaned every morning by the staff." for n in range(150))

@@ -6,7 +6,7 @@ import pytest
 import markscheme as ms
 from markscheme.testing import score_answer
 
-pytestmark = [pytest.mark.models, pytest.mark.xdist_group("meaning")]
+pytestmark = [pytest.mark.models, pytest.mark.xdist_group("torch")]
 
 DATA = Path(__file__).parents[3] / "data" / "contrast-pairs.jsonl"
 PAIRS = [json.loads(line) for line in DATA.read_text(encoding="utf-8").splitlines()]
