@@ -17,7 +17,7 @@ import cattrs.cols
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
 from ._errors import INVALID_ARGUMENT, MarkschemeError, Problem
-from .messages import _, excerpt, suggest
+from .messages import _, excerpt, pgettext, suggest
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ _SCALARS = frozenset({str, int, float, bool, types.NoneType})
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-def many(*, kw_only: bool = False) -> Any:
+def many(*, kw_only: bool | None = None) -> Any:
     """A field that holds a tuple, and takes any iterable or one text."""
     return attrs.field(default=(), converter=as_tuple, kw_only=kw_only)
 
@@ -84,7 +84,7 @@ def _problems(error: BaseException, path: str) -> Iterator[Problem]:
         known = _keys(error.cl)
         for key in sorted(map(str, error.extra_fields)):
             message = _("Unknown key '{key}'.").format(key=_join(path, key))
-            hint = suggest(key, known) or _("Remove it.")
+            hint = suggest(key, known) or pgettext("an unknown key", "Remove it.")
             yield Problem(message, hint, field=_join(path, key), value=key)
     elif isinstance(error, KeyError):
         yield Problem(_("'{key}' is missing.").format(key=path), _("Add it."), field=path)

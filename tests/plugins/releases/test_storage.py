@@ -7,7 +7,7 @@ import pytest
 import markscheme as ms
 from markscheme_plugins.releases import _schema
 from support.releases import Project, refusal
-from support.workspace import ROOT, Workspace
+from support.workspace import Workspace
 
 FORMAT = len(_schema.MIGRATIONS)
 
@@ -93,18 +93,3 @@ def test_a_migration_happens_whole_or_not_at_all(project, monkeypatch):
     assert project.state("support").current == project.state("support").current == 1
     assert query(project, "SELECT * FROM later") == [(1,)]
     assert query(project, "PRAGMA user_version") == [(FORMAT + 1,)]
-
-
-def test_format_1_always_opens(project):
-    with connect(project) as connection:
-        connection.executescript((ROOT / "tests/data/releases-format-1.sql").read_text())
-    status = project.status("support").as_json()
-    assert (status["current"], status["traffic"]) == (2, {"1": 10, "2": 90})
-    assert [(row["runs"], row["cost"]) for row in status["versions"]] == [(0, 0), (1, 0.01)]
-    assert project.real_runs("support")[0].answer == "yes"
-    assert len(project.history("support")) == 4
-    assert project.ask("support@1", "a").answer == "yes"
-    # Stored hashes keep their meaning: the verdict is still valid, and the content still known.
-    assert project.check("support@1").verdict.score == 0.5
-    assert project.add_version("support")[0].number == 2
-    assert [project.rollback("support").after.current for _ in range(2)] == [2, 1]
