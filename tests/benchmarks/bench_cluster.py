@@ -49,9 +49,8 @@ def run(folder, rounds):
     (folder / "busy.py").write_text(PLUGIN)
     (folder / "markscheme.toml").write_text('plugins = ["busy.py"]\nmodels.default = "parrot/a"')
     busy = suite(folder, "busy", 200, 3_000_000)
-    measured = ratios([*busy, "--workers", 2], [*busy, "--workers", 1], rounds)
-    # The target, 1.6 times as fast, is this share of the time.
-    yield Ratio("a CPU-bound scorer on 2 workers against 1, wall time", measured["wall"], 1 / 1.6)
+    speed = ratios([*busy, "--workers", 1], [*busy, "--workers", 2], rounds)["wall"]
+    yield Ratio("a CPU-bound scorer on 2 workers against 1, speed", speed, 1.6, more_is_better=True)
     idle = [*suite(folder, "idle", 1000, 1), "-j", 64]
     measured = ratios([*idle, "--workers", 2], idle, rounds)
     yield Ratio("1,000 instant cases on 2 workers against none, wall time", measured["wall"], None)

@@ -19,6 +19,13 @@ class Ratio:
     value: float
     target: float | None
     unit: str = "×"
+    more_is_better: bool = False
+
+    @property
+    def missed(self):
+        if self.target is None:
+            return False
+        return self.value < self.target if self.more_is_better else self.value > self.target
 
 
 def table_suite(cases):

@@ -20,11 +20,10 @@ def run_one(name, rounds):
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as home:
         os.environ["MARKSCHEME_HOME"] = home
         for ratio in importlib.import_module(f"bench_{name}").run(Path(folder), rounds):
-            over = ratio.target is not None and ratio.value > ratio.target
             target = "" if ratio.target is None else f"target {ratio.target:g}{ratio.unit}"
             figure = f"{ratio.value:6.2f}{ratio.unit}"
-            print(f"{ratio.work:<62}{figure}  {target}{'  MISSED' * over}", flush=True)
-            missed |= over
+            print(f"{ratio.work:<62}{figure}  {target}{'  MISSED' * ratio.missed}", flush=True)
+            missed |= ratio.missed
     sys.exit(missed)
 
 
