@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 _OPENING = re.compile(r"[{\[]")
@@ -12,13 +13,14 @@ _MOST_FAILURES = 1000
 _LONGEST_BROKEN_VALUE = 5000
 
 
-def find_json(text: str) -> list[Any]:
+def find_json(text: str, *, parse_float: Callable[[str], Any] = float) -> list[Any]:
     """Return the JSON values in `text`, in order. Nothing is ever repaired.
 
     Text that is JSON as a whole gives that one value. Otherwise a model's leading reasoning is
     dropped, and each outermost object or array in the rest is returned, fenced or not.
+    `parse_float` is as for `json.loads`.
     """
-    decoder = json.JSONDecoder(parse_constant=_refuse_constant)
+    decoder = json.JSONDecoder(parse_float=parse_float, parse_constant=_refuse_constant)
     answer = strip_reasoning(text)
     for whole in (text, answer):
         try:

@@ -84,17 +84,22 @@ def _catalogue(code: str) -> gettext.NullTranslations:
 def _(message: str) -> str:
     """Translate a message."""
     # gettext keeps a catalogue's header under the empty message.
-    return message and _catalogue(current_language()).gettext(message)
+    return message and _ungrouped(_catalogue(current_language()).gettext(message))
 
 
 def ngettext(singular: str, plural: str, count: int) -> str:
     """Translate a message that holds a count."""
-    return _catalogue(current_language()).ngettext(singular, plural, count)
+    return _ungrouped(_catalogue(current_language()).ngettext(singular, plural, count))
 
 
 def pgettext(sense: str, message: str) -> str:
     """Translate a word that English also uses in another sense, such as "Run" as a noun."""
     return _catalogue(current_language()).pgettext(sense, message)
+
+
+def _ungrouped(text: str) -> str:
+    """Python's `{n:,}` groups digits with commas, which many languages read as a decimal mark."""
+    return text if current_language() == "en" else text.replace(":,}", "}")
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

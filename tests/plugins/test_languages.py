@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import markscheme as ms
-from markscheme.messages import current_language, language, languages
+from markscheme.messages import _, current_language, language, languages, ngettext
 from markscheme.testing import ScriptedBackend
 from markscheme_plugins._plumbing.worker import Worker
 from markscheme_plugins.analysis import net
@@ -119,3 +119,10 @@ def test_the_service_answers_each_request_in_its_language(workspace):
         assert "«ja " in ask(path, "fr").json()["results"][3]["reason"]
         with language("es"), pytest.raises(ms.MarkschemeError, match="«es "):
             Remote(service.url, service.token).run("zzz")
+
+
+@pytest.mark.parametrize(("code", "shown"), [("en", "1,500"), ("fr", "1500"), ("es", "1500")])
+def test_only_english_groups_digits_with_commas(code, shown):
+    with language(code):
+        assert shown in _("The suite has more than {most:,} cases.").format(most=1500)
+        assert f"{shown} things" in ngettext("{n:,} thing", "{n:,} things", 1500).format(n=1500)

@@ -9,6 +9,8 @@ from babel.messages.pofile import PoFileError
 
 import markscheme as ms
 from markscheme_plugins.authoring.editing import list_scorers
+from markscheme_plugins.cli._audit import audit
+from markscheme_plugins.cli._cluster import use_cluster
 from support.catalogues import Catalogues
 
 pytestmark = pytest.mark.xdist_group("catalogues")
@@ -33,6 +35,7 @@ def test_every_message_can_be_extracted():
     template = catalogues.extract()
     descriptions = [scorer["description"] for scorer in list_scorers(ms.Kernel())]
     assert [text for text in descriptions if not text or text not in template] == []
+    assert audit.__doc__ in template and use_cluster.__doc__ not in template
 
 
 _SCRIPT = """\

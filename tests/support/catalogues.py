@@ -16,7 +16,10 @@ from babel.messages.extract import extract
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
+from markscheme_plugins.cli import markscheme_commands
+
 ROOT = Path(__file__).parents[2]
+_OFFERED = {target.removeprefix("markscheme_plugins.") for target in markscheme_commands().values()}
 _KEYWORDS = {"_": None, "ngettext": (1, 2), "pgettext": ((1, "c"), 2)}
 _CALL = re.compile(r"(?<![\w$])(?<!function )(?:_|[np]gettext)\(")
 _TEXT = r"""(?:\s*(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')\s*\+?)+"""
@@ -171,7 +174,7 @@ def _in_python(path: Path) -> Iterator[_Found]:
                 yield tuple(texts), None
             else:
                 yield texts[-1], texts[0] if name == "pgettext" else None
-        elif _is_command(node) and (docstring := ast.get_docstring(node)):
+        elif _is_command(node, path) and (docstring := ast.get_docstring(node)):
             yield docstring, None
         elif (
             "scorers" in path.parts and _is_scorer(node) and (docstring := ast.get_docstring(node))
@@ -185,13 +188,11 @@ def _is_scorer(node: ast.AST) -> bool:
     return any(getattr(each, "name", "") == "score" for each in node.body)
 
 
-def _is_command(node: ast.AST) -> bool:
+def _is_command(node: ast.AST, path: Path) -> bool:
     if not isinstance(node, ast.FunctionDef) or node.name.startswith("_"):
         return False
-    signature = ast.unparse(node.args)
     is_declared = any(".command(" in ast.unparse(each) for each in node.decorator_list)
-    returns_nothing = node.returns is not None and ast.unparse(node.returns) == "None"
-    return is_declared or ("typer." in signature and returns_nothing)
+    return is_declared or f"{path.parent.name}.{path.stem}:{node.name}" in _OFFERED
 
 
 def _in_javascript(path: Path) -> Iterator[_Found]:

@@ -1,4 +1,4 @@
-"""Reading and replacing the text files that users keep."""
+"""Reading and replacing the text files that users keep, with their marks and line ends."""
 
 import codecs
 import os

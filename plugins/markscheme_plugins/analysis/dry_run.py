@@ -34,7 +34,7 @@ def dry_run(
     """Count what `kernel.run` would do with these options, or raise why it couldn't."""
     suite = kernel.suite(suite)
     repeat = options.get("repeat") or (run.start.repeat if (run := options.get("resume")) else 1)
-    cached = bool(options.get("overrides", {}).get("cache_judge")) and repeat == 1
+    cached = bool((options.get("overrides") or {}).get("cache_judge")) and repeat == 1
     attempts, calls = 0, Counter[str]()
     for job in kernel.jobs(suite, **options):
         if job.agent.problem:

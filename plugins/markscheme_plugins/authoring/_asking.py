@@ -46,6 +46,7 @@ async def ask_for_json(
     read: Callable[[list[Any]], T | None],
     model: str = "draft",
     unusable: str = "",
+    parse_float: Callable[[str], Any] = float,
 ) -> Asked[T]:
     """Send `facts` as quoted data, masked, and ask once more if the reply is unusable.
 
@@ -68,7 +69,8 @@ async def ask_for_json(
                 reply = await _chat(request, context)
             except ms.AttemptError as error:
                 return Asked(None, kernel.mask(error.message), context.usage, context.cost)
-            if reply.finish != "length" and (value := _read_reply(reply.text, read)) is not None:
+            value = None if reply.finish == "length" else _read_reply(reply.text, read, parse_float)
+            if value is not None:
                 return Asked(value, "", context.usage, context.cost)
         return Asked(None, _why_unusable(reply, kernel, unusable), context.usage, context.cost)
 
@@ -105,11 +107,14 @@ async def _chat(request: ms.ChatRequest, context: ms.Context) -> ms.ChatReply:
         raise ms.AttemptError("timeout", message.format(seconds=seconds)) from None
 
 
-def _read_reply(text: str, read: Callable[[list[Any]], T | None]) -> T | None:
+def _read_reply(
+    text: str, read: Callable[[list[Any]], T | None], parse_float: Callable[[str], Any]
+) -> T | None:
     """A NaN, a last comma or a raw line break in a string shouldn't cost the whole reply."""
-    value = read(ms.find_json(text))
+    value = read(ms.find_json(text, parse_float=parse_float))
     if value is None and (opening := _OPENING.search(text := ms.strip_reasoning(text))):
-        return read(ms.find_json(_STRING_OR_SLIP.sub(_mended, text[opening.start() :])))
+        mended = _STRING_OR_SLIP.sub(_mended, text[opening.start() :])
+        return read(ms.find_json(mended, parse_float=parse_float))
     return value
 
 

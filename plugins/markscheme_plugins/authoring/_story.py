@@ -102,9 +102,13 @@ def story_number(outline: Outline, problems: list[ms.Problem]) -> tuple[str, str
         return None
     for key, parts in said.items():
         if len({part.lstrip("0").casefold() for part in parts}) > 1:
-            message = _("The {key} has different numbers: {numbers}.")
+            message = (
+                _("The epic has different numbers: {numbers}.")
+                if key == "epic"
+                else _("The story has different numbers: {numbers}.")
+            )
             hint = _("Make the front matter and the title agree.")
-            problems.append(ms.Problem(message.format(key=key, numbers=", ".join(parts)), hint))
+            problems.append(ms.Problem(message.format(numbers=", ".join(parts)), hint))
             return None
     epic, story = (re.sub(r"^0+(?=\d)", "", parts[0]) for parts in said.values())
     return epic, story

@@ -12,6 +12,7 @@ from markscheme.messages import _, ngettext
 from .._plumbing.figures import money
 from . import _options
 from ._terminal import out
+from ._waiting import waiting_for_model
 
 if TYPE_CHECKING:
     from ..authoring.derive import Derivation, DerivedCase, Enabling
@@ -45,9 +46,10 @@ def derive(
         enabling = context.obj.mask(deriving.enable(story, context.obj, dry_run=dry_run))
         out.json(attrs.asdict(enabling)) if as_json else _print_enabling(enabling, dry_run)
         return
-    derivation = deriving.derive(
-        story, context.obj, model=model, test_command=test_command, dry_run=dry_run
-    )
+    with waiting_for_model():
+        derivation = deriving.derive(
+            story, context.obj, model=model, test_command=test_command, dry_run=dry_run
+        )
     out.json(attrs.asdict(derivation)) if as_json else _print(derivation, dry_run)
 
 

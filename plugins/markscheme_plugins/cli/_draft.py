@@ -11,6 +11,7 @@ from markscheme.messages import _, excerpt, ngettext
 from .._plumbing.figures import money
 from . import _options
 from ._terminal import err, out, width_of, wrap
+from ._waiting import waiting_for_model
 
 if TYPE_CHECKING:
     from ..authoring.draft import Draft
@@ -34,7 +35,8 @@ def draft(
     """Have a model draft cases for an agent."""
     from ..authoring import draft as drafting
 
-    made = drafting.draft(context.obj, agent, suite=suite, ask=ask, save=save)
+    with waiting_for_model():
+        made = drafting.draft(context.obj, agent, suite=suite, ask=ask, save=save)
     out.json(made.as_json()) if as_json else _print(made)
     if made.problem:
         err.line(made.problem, "red")

@@ -4,7 +4,7 @@ import attrs
 import typer
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, pgettext
 
 from . import _options
 from ._terminal import out
@@ -17,7 +17,9 @@ def plugins(context: typer.Context, as_json: _options.Json = False) -> None:
         out.json([attrs.asdict(plugin) for plugin in found])
         return
     rows = [(plugin.name, plugin.origin, _offers(plugin)) for plugin in found]
-    out.table([(_("Plugin"), _("From"), _("Offers")), *rows], titled=True)
+    out.table(
+        [(_("Plugin"), pgettext("a plugin's origin", "From"), _("Offers")), *rows], titled=True
+    )
     for plugin in found:
         for replaced in plugin.replaces:
             out.line(_("{name} replaces {offer}").format(name=plugin.name, offer=replaced))

@@ -1,6 +1,6 @@
 """`markscheme refine`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,7 +9,8 @@ from markscheme.messages import _, ngettext
 
 from . import _options
 from ._signals import INTERRUPTED, stop_on_signal
-from ._terminal import err, out, warn
+from ._terminal import err, out, refuse, warn
+from ._waiting import waiting_for_model
 
 if TYPE_CHECKING:
     from ..authoring.refine import Proposal, Verification
@@ -38,19 +39,28 @@ def refine(
     from ..authoring.refine import apply_instructions, propose
 
     kernel: ms.Kernel = context.obj
-    proposal = propose(kernel, agent, run=run)
+    with waiting_for_model():
+        proposal = propose(kernel, agent, run=run)
     if not as_json:
         _print_proposal(proposal)
     code, verification, applied = 2 if proposal.problem else 0, None, False
-    if proposal.instructions is not None:
-        if verify:
+
+    def outcome() -> dict[str, Any]:
+        verified = verification and verification.as_json()
+        return {**proposal.as_json(), "verification": verified, "applied": applied}
+
+    try:
+        if verify and proposal.instructions is not None:
             verification = _verify(kernel, proposal, quiet=as_json)
             code = 2 if verification.inconclusive else 1 if verification.objection else 0
-        if applied := apply and not code:
+        if apply and not code and proposal.instructions is not None:
             apply_instructions(kernel, agent, proposal.instructions, proposal.file_hash)
+            applied = True
+    except ms.MarkschemeError as error:  # the proposal is paid for, so it comes back too
+        refuse(error, as_json=as_json, **outcome())
+        raise typer.Exit(2) from None
     if as_json:
-        verified = verification and verification.as_json()
-        out.json({**proposal.as_json(), "verification": verified, "applied": applied})
+        out.json(outcome())
     elif applied:
         out.line(_("Saved {file}.").format(file=proposal.file), "green")
     elif proposal.instructions is not None:
@@ -85,7 +95,7 @@ def _verify(kernel: ms.Kernel, proposal: "Proposal", *, quiet: bool) -> "Verific
 
     if not quiet:
         out.line(_("Running {suite} on the proposal.").format(suite=proposal.run.suite), "dim")
-    with stop_on_signal() as stop:
+    with stop_on_signal() as stop, waiting_for_model():
         try:
             verification = verify(kernel, proposal, stop=stop)
         finally:

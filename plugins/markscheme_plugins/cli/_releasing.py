@@ -8,7 +8,7 @@ import attrs
 import typer
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, pgettext
 
 from .._plumbing.figures import money
 from ..releases import Releases
@@ -98,7 +98,7 @@ def state_in_words(state: Mapping[str, Any]) -> str:
 
 def verdict_in_words(row: VersionStatus) -> str:
     if (verdict := row.verdict) is None:
-        return _("none")
+        return pgettext("no verdict", "none")
     text = _("{status} {suite}, {cases_passed}/{cases}, score {score}, cost {cost}, run {run}")
     shown = {
         "status": _("passed") if verdict.passed else _("failed"),
@@ -111,10 +111,11 @@ def verdict_in_words(row: VersionStatus) -> str:
 
 
 def _parts(state: Mapping[str, Any]) -> dict[str, str]:
-    gate, none = state["gate"], _("none")
+    gate = state["gate"]
+    split = " ".join(f"{n}={weight}" for n, weight in state["traffic"].items())
     optional = "" if not gate or gate["required"] else " " + _("(optional)")
     return {
-        _("current"): str(state["current"] or none),
-        _("split"): " ".join(f"{n}={weight}" for n, weight in state["traffic"].items()) or none,
-        _("gate"): gate["suite"] + optional if gate else none,
+        _("current"): str(state["current"] or pgettext("no version", "none")),
+        _("split"): split or pgettext("no split", "none"),
+        _("gate"): gate["suite"] + optional if gate else pgettext("no gate", "none"),
     }

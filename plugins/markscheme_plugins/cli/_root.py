@@ -170,30 +170,25 @@ def _is_configured(folder: Path) -> bool:
 
 def _print_help(commands: Any) -> None:
     groups = {
-        pgettext("group of commands", "Set up"): (
-            "init",
-            "list",
-            "show",
-            "check",
-            "plugins",
-            "schema",
+        pgettext("group of commands", "Set up:"): (
+            *("init", "list", "show", "check", "plugins", "schema"),
         ),
-        pgettext("group of commands", "Run"): ("eval", "net", "runs", "report", "rescore"),
-        pgettext("group of commands", "Trust"): ("compare", "audit", "calibrate"),
-        pgettext("group of commands", "Write"): ("draft", "refine", "derive", "rubric", "case"),
-        pgettext("group of commands", "Release"): (
+        pgettext("group of commands", "Run:"): ("eval", "net", "runs", "report", "rescore"),
+        pgettext("group of commands", "Trust:"): ("compare", "audit", "calibrate"),
+        pgettext("group of commands", "Write:"): ("draft", "refine", "derive", "rubric", "case"),
+        pgettext("group of commands", "Release:"): (
             *("version", "gate", "promote", "traffic", "rollback"),
             *("history", "status", "route", "ask"),
         ),
-        pgettext("group of commands", "Serve"): ("serve",),
+        pgettext("group of commands", "Serve:"): ("serve",),
     }
     grouped = {name for names in groups.values() for name in names}
-    groups[_("From plugins")] = tuple(sorted(set(commands) - grouped))
+    groups[_("From plugins:")] = tuple(sorted(set(commands) - grouped))
     out.line(_("Usage: markscheme [-C DIR] [--lang CODE] COMMAND [OPTIONS]"))
     out.line("\n" + _("Test AI agents and gate their releases."))
     for title, names in groups.items():
         if rows := [(f"  {name}", _summary(commands[name])) for name in names if name in commands]:
-            out.line(f"\n{title}:", "bold")
+            out.line(f"\n{title}", "bold")
             out.table(rows, least=12)
     out.line("\n" + _("Options:"), "bold")
     options = [
@@ -209,7 +204,7 @@ def _summary(offered: Any) -> str:
     try:
         command = _resolve(offered)
     except (Exception, SystemExit) as error:
-        return _("Not loaded:") + " " + ms.describe_error(error)
+        return _("Not loaded: {error}").format(error=ms.describe_error(error))
     if not isinstance(command, typer.Typer):
         return _usage.summary(inspect.getdoc(command))
     return text.partition("\n")[0] if isinstance(text := command.info.help, str) else ""

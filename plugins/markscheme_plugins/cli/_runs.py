@@ -60,7 +60,7 @@ def runs(
             _("Suite"),
             _("Started"),
             _("Status"),
-            _("Pass"),
+            pgettext("number of passes", "Pass"),
             _("Cost"),
             _("Time"),
         )

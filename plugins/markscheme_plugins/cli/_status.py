@@ -75,7 +75,7 @@ def history(
                     pgettext("time of day", "Time"),
                     _("Actor"),
                     _("Command"),
-                    _("Change"),
+                    pgettext("what was changed", "Change"),
                     _("Detail"),
                 ),
                 *rows,
@@ -101,7 +101,7 @@ def _print_runs(runs: Sequence[RealRun]) -> None:
             run.id,
             local_time(run.started),
             str(run.version),
-            _("succeeded") if run.succeeded else _("failed"),
+            _("succeeded") if run.succeeded else pgettext("a real run", "failed"),
             money(run.cost),
             excerpt(run.input, 60),
         )

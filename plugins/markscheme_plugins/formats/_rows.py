@@ -12,6 +12,7 @@ from markscheme.messages import _, suggest
 from .._plumbing.checks import NEAR_THRESHOLD, read_threshold, scorer_named, scorers_for_users
 from .._plumbing.columns import wrong_value
 
+WHEN_EMPTY = {"type": "Near", "scope": "Fail"}
 # Any other text is passed on as it was written, for the kernel to report.
 _SCOPES: Mapping[str, Any] = {"": "fail", "fail": "fail", "warn": "warn", "info": "info"}
 

@@ -16,8 +16,8 @@ FIELD_KEYS = ("description", "agents", "skills", "allow", "pass_rule", "timeout_
 SETTING_KEYS = ("scratch", "mock_tools")
 KEYS = (*FIELD_KEYS, *SETTING_KEYS, "near")
 
-_ALLOWED = ("network", "mcp")
-_LEAST_SECONDS, _MOST_SECONDS = 60, 86_400
+ALLOWED = ("network", "mcp")
+LEAST_SECONDS, MOST_SECONDS = 60, 86_400
 
 
 def suite_fields(front: FrontMatter) -> dict[str, Any]:
@@ -71,19 +71,19 @@ def misspelt_keys(front: FrontMatter) -> list[ms.Problem]:
 def _allow(front: FrontMatter) -> list[str]:
     names = front.names("allow")
     for name in names:
-        if name.casefold() not in _ALLOWED:
+        if name.casefold() not in ALLOWED:
             message = _("allow can't hold '{value}'.").format(value=excerpt(name, 80))
-            front.reject("allow", name, message, suggest(name, _ALLOWED))
+            front.reject("allow", name, message, suggest(name, ALLOWED))
     return [name.casefold() for name in names]
 
 
 def _timeout(front: FrontMatter) -> float | None:
     seconds = front.get("timeout_seconds", float)
-    if seconds is None or _LEAST_SECONDS <= seconds <= _MOST_SECONDS:
+    if seconds is None or LEAST_SECONDS <= seconds <= MOST_SECONDS:
         return seconds
     written = front.keys["timeout_seconds"]
     message = _("{key} can't be {value}.").format(key="timeout_seconds", value=written)
     hint = _("Write a number from {least} to {most}.")
-    hint = hint.format(least=_LEAST_SECONDS, most=_MOST_SECONDS)
+    hint = hint.format(least=LEAST_SECONDS, most=MOST_SECONDS)
     front.reject("timeout_seconds", written, message, hint)
     return None

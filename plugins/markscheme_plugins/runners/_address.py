@@ -5,7 +5,7 @@ No message here quotes a value: any of them may be a key.
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from urllib.parse import urlsplit
 
 import attrs
@@ -27,7 +27,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 def parse_url(written: str, kernel: ms.Kernel) -> Text:
     # The host is no secret, and errors name it.
-    _keep_secret(_ORIGIN.sub("", written.strip(), count=1), kernel)
+    keep_secret(VARIABLE.findall(_ORIGIN.sub("", written.strip(), count=1)), kernel)
     url = _with_variables(written.strip())
     try:
         parts = urlsplit(sample := "{}".join(url.literals))
@@ -49,7 +49,7 @@ def parse_url(written: str, kernel: ms.Kernel) -> Text:
 def parse_headers(written: Mapping[str, str], kernel: ms.Kernel) -> dict[str, Text]:
     headers = {}
     for name, value in written.items():
-        _keep_secret(value, kernel)
+        keep_secret(VARIABLE.findall(value), kernel)
         if not _HEADER_NAME.fullmatch(name):
             raise BadOption(_("A header's name can't be sent."), _("Write one such as X-Team."))
         word = _LAST_WORD.fullmatch(value.strip())
@@ -62,10 +62,10 @@ def parse_headers(written: Mapping[str, str], kernel: ms.Kernel) -> dict[str, Te
     return headers
 
 
-def _keep_secret(written: str, kernel: ms.Kernel) -> None:
-    secrets = kernel.offers("filters").get("secrets")
-    if secrets is not None and hasattr(secrets, "add_variables"):
-        secrets.add_variables(*VARIABLE.findall(written))
+def keep_secret(variables: Iterable[str], kernel: ms.Kernel) -> None:
+    """Have the values of these environment variables masked."""
+    if add_variables := getattr(kernel.offers("filters").get("secrets"), "add_variables", None):
+        add_variables(*variables)
 
 
 def _unread(written: str, name: str) -> BadOption:

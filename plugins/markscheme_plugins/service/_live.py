@@ -9,7 +9,7 @@ from typing import Self
 import attrs
 
 import markscheme as ms
-from markscheme.messages import _
+from markscheme.messages import _, ngettext
 
 MOST_LIVE_RUNS = 64
 _REMEMBERED_RUNS = 64
@@ -70,7 +70,11 @@ class LiveRuns:
         if self._closed:
             raise ms.MarkschemeError("CONFLICT", _("The server is stopping."))
         if len(self._going) >= MOST_LIVE_RUNS:
-            message = _("The server is at its limit of {n} runs at once. Wait for one to end.")
+            message = ngettext(
+                "The server is at its limit of {n} run at once. Wait for it to end.",
+                "The server is at its limit of {n} runs at once. Wait for one to end.",
+                MOST_LIVE_RUNS,
+            )
             raise ms.MarkschemeError("CONFLICT", message.format(n=MOST_LIVE_RUNS))
         live = LiveRun()
         task = self._going[live] = asyncio.create_task(self._drive(live, suite, options))

@@ -262,3 +262,20 @@ def test_a_judge_without_its_key_is_refused_before_any_call(server):
     with pytest.raises(ms.MarkschemeError, match="LAB_API_KEY"):
         audit(case("Paris", JUDGE), kernel=kernel)
     assert server.requests == []
+
+
+def test_a_plan_loads_nothing_and_its_run_does():
+    loaded = []
+
+    class Heavy:
+        def prepare(self, context):
+            loaded.append(self)
+
+        def score(self, case, answer, context):
+            return ms.Score(0.0)
+
+    kernel = ms.Kernel(plugins=[plugin(scorers=lambda: {"heavy": Heavy})])
+    plan = asyncio.run(plan_audit(kernel, ms.Suite("s", [case("Paris", ms.Check("heavy"))])))
+    assert plan.answers and not loaded
+    asyncio.run(plan.run())
+    assert len(loaded) == 1

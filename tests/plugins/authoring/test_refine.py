@@ -257,3 +257,14 @@ def test_the_command_saves_nothing_that_fails_verification(workspace, kernel, sa
     will_propose(workspace, said)
     done = workspace.call("refine", "support", "--verify", "--apply")
     assert (done.returncode, words in done.stderr, agent_text(workspace)) == (code, True, AGENT)
+
+
+def test_a_proposal_that_is_too_late_to_save_still_comes_back_as_json(workspace, kernel):
+    kernel.run("shop")
+    toy, replying = workspace.path / "toy.py", "            return ms.ChatReply((HERE"
+    edit = f"            (HERE / {FILE!r}).write_text('Edited.')\n"
+    toy.write_text(toy.read_text().replace(replying, edit + replying))
+    done = workspace.call("refine", "support", "--apply", "--json")
+    found = json.loads(done.stdout)
+    assert (found["code"], found["instructions"], found["applied"]) == ("STALE", BETTER, False)
+    assert (done.returncode, agent_text(workspace)) == (2, "Edited.")

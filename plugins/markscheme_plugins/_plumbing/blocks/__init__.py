@@ -1,6 +1,6 @@
 """The `### EVAL` blocks of `docs/evals/*.md`.
 
-This offers no parser to the kernel. A block holds a shell command, and only `net` may run those.
+No parser offers them to the kernel: a block holds a shell command, and only `net` may run those.
 """
 
 from ._block import Block, BlockFile

@@ -89,7 +89,7 @@ async def plan_audit(
     cases: Iterable[str] = (),
     tags: Iterable[str] = (),
 ) -> AuditPlan:
-    """Work out the answers to try on a suite, or on some of its cases. It calls no model."""
+    """Work out the answers to try on a suite, or on some of its cases. It loads no model."""
     async with kernel.context() as context:
         read = await context.call(kernel.suite, suite)
         if await context.call(kernel.check, read):

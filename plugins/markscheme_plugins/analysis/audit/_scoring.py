@@ -1,5 +1,6 @@
 """Scoring an audit's answers, as a run that is never recorded."""
 
+import asyncio
 from collections.abc import Sequence
 
 import attrs
@@ -23,8 +24,9 @@ class Probe:
 
 
 async def confirm_ready(kernel: ms.Kernel, suite: ms.Suite) -> None:
-    """Refuse the suite as a run would. With no answer to score, nothing is paid for."""
-    await kernel.arun(suite, answers=lambda job: (), agents=[_NOBODY], record=False)
+    """Refuse the suite as a run would. It loads no model and needs no key."""
+    options = ms.RunOptions(answers=lambda job: (), agents=[_NOBODY], record=False)
+    await asyncio.to_thread(kernel.jobs, suite, **options)
 
 
 async def score(

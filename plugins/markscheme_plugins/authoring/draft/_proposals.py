@@ -1,6 +1,5 @@
 """Asking a model for cases, and reading its reply. Nothing in a proposal is trusted yet."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,12 +9,14 @@ import markscheme as ms
 from markscheme.messages import excerpt
 
 from ..._plumbing.files import read_text
+from ..._plumbing.spelt_json import Spelling, as_text, deeper_than
 from .._asking import Asked, ask_for_json, field_of, plain_text, strict_object
 from ._target import Target
 from ._values import FEWEST_CASES, MOST_CASES
 
 _MOST_PROPOSALS = 50
 _MOST_CASES_SHOWN = 100
+_DEEPEST = 100
 # In characters. Together they keep the prompt within some 15,000 tokens.
 _AGENT_LENGTH, _SKILLS_LENGTH, _CASES_LENGTH = 30_000, 10_000, 16_000
 _KEYS = {
@@ -98,7 +99,9 @@ def gather_facts(kernel: ms.Kernel, target: Target, ask: str) -> dict[str, Any]:
 
 
 async def propose(kernel: ms.Kernel, facts: Mapping[str, Any]) -> Asked[list[Proposal]]:
-    return await ask_for_json(kernel, _INSTRUCTIONS, facts, schema=_SCHEMA, read=_read)
+    return await ask_for_json(
+        kernel, _INSTRUCTIONS, facts, schema=_SCHEMA, read=_read, parse_float=Spelling
+    )
 
 
 def _shown(kernel: ms.Kernel, cases: Sequence[ms.Case]) -> list[dict[str, str]]:
@@ -136,11 +139,11 @@ def _is_case(value: Any) -> bool:
 
 
 def _proposal(item: Any) -> Proposal:
-    return Proposal(**{field: _text(field_of(item, *keys)) for field, keys in _KEYS.items()})
+    return Proposal(**{field: _text(field, field_of(item, *keys)) for field, keys in _KEYS.items()})
 
 
-def _text(value: Any) -> str:
-    """An agent that answers in JSON gets its expected answers as objects."""
-    if value is None or isinstance(value, bool):
+def _text(field: str, value: Any) -> str:
+    """An expected answer may come as any JSON value, and stays as the model spelt it."""
+    if (isinstance(value, bool) and field != "expected") or deeper_than(value, _DEEPEST):
         return ""
-    return plain_text(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return plain_text(as_text(value))

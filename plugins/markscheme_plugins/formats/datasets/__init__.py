@@ -7,8 +7,6 @@ import markscheme as ms
 from markscheme.messages import _
 from markscheme.protocols import Parser
 
-__all__ = ["read_linked", "write_linked"]
-
 _SUFFIXES = (".csv", ".tsv", ".jsonl")
 
 

@@ -12,13 +12,12 @@ from ..._plumbing.case_ids import content_id
 from ..._plumbing.checks import NEAR_THRESHOLD
 from ..._plumbing.delimited import join_row
 from ..._plumbing.records import Record, Sheet
-from .._rows import cells_of
+from .._rows import WHEN_EMPTY, cells_of
 from ._header import CHECK_COLUMNS, TITLES, read_names
 from ._reader import NEAR
 
 Stored = tuple[Record, ms.Case]
 
-_WHEN_EMPTY = {"type": "Near", "scope": "Fail"}
 # Other programs take these for line ends, so they are written as escapes.
 _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
 
@@ -34,7 +33,7 @@ def _cells(case: ms.Case) -> dict[str, str]:
 
 def _needed(case: ms.Case) -> list[str]:
     """The columns without which the case would read back as another."""
-    implied = {**_WHEN_EMPTY, "id": content_id(case.prompt, case.vars)}
+    implied = {**WHEN_EMPTY, "id": content_id(case.prompt, case.vars)}
     cells = _cells(case).items()
     return ["prompt", *(column for column, text in cells if text != implied.get(column, ""))]
 

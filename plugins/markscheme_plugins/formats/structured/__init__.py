@@ -12,7 +12,7 @@ import attrs
 import markscheme as ms
 from markscheme.protocols import Parser
 
-__all__ = ["options_schema", "suite_schema"]
+__all__ = ["suite_schema"]
 
 
 def options_schema(scorer: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from markscheme.messages import _
 
 from ..._plumbing.checks import read_threshold
 from ..._plumbing.spelt_json import as_text
+from .._suite_keys import ALLOWED, LEAST_SECONDS, MOST_SECONDS
 from ._values import as_type
 
 FORMAT = 1
@@ -178,7 +179,7 @@ SUITE_KEYS = {
     "allow": Key(
         "allow",
         "What the agent may reach.",
-        {"type": ["array", "string", "null"], "items": {"enum": ["network", "mcp"]}},
+        {"type": ["array", "string", "null"], "items": {"enum": list(ALLOWED)}},
     ),
     "scratch": Key(
         "scratch", "Gives each attempt its own copy of the workspace.", {"type": "boolean"}
@@ -187,7 +188,7 @@ SUITE_KEYS = {
     "timeout_seconds": Key(
         "timeout_seconds",
         "The whole run's limit.",
-        {"type": "number", "minimum": 60, "maximum": 86_400},
+        {"type": "number", "minimum": LEAST_SECONDS, "maximum": MOST_SECONDS},
     ),
     "pass_rule": Key("pass_rule", "Laid over min_score: 0.8.", {"$ref": "#/definitions/pass_rule"}),
     "graders": Key("checks", "Applied to every case.", _GRADERS),

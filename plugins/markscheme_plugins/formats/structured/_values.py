@@ -1,4 +1,4 @@
-"""Unquoted values, which are text or JSON's other types according to where they stand."""
+"""Giving a value the type that its place asks for, and reading the types of options."""
 
 import dataclasses
 import functools

@@ -5,23 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 import markscheme as ms
 
 from ..._plumbing.columns import TITLES
-from .._rows import cells_of
+from .._rows import WHEN_EMPTY, cells_of
 from ._cells import encode, join_row, split_row
 from ._layout import Table
 from ._reader import TableFile, header_at
 
 _ALWAYS_WRITTEN = ("id", "prompt", "expected", "type")
-_WHEN_EMPTY = {"type": "Near", "scope": "Fail"}
 
 
 def edit_rows(old: TableFile, cases: Sequence[ms.Case], near: str, newline: str) -> list[str]:
     """Return the lines of the body. `near` is the scorer that a Near row now stands for."""
     rows = [dict(cells_of(case, near)) for case in cases]
     used = {
-        column
-        for row in rows
-        for column, text in row.items()
-        if text != _WHEN_EMPTY.get(column, "")
+        column for row in rows for column, text in row.items() if text != WHEN_EMPTY.get(column, "")
     }
     lines, table = list(old.lines), old.table
     if table is None:

@@ -4,10 +4,10 @@ from typing import Any
 
 import markscheme as ms
 
-from ._format import to_line
+from ._format import to_line as to_line
 from ._write import LogFile, LogFolder
 
-__all__ = ["LogFile", "to_line"]
+__all__ = ["LogFile"]
 
 
 @ms.hookimpl

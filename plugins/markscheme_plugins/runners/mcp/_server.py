@@ -12,7 +12,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 from ..._plumbing.extras import require
-from .._address import parse_headers, parse_url
+from .._address import keep_secret, parse_headers, parse_url
 from .._unusable import BadOption
 from ._settings import Settings
 
@@ -60,8 +60,7 @@ def _with_variables(settings: Settings, kernel: ms.Kernel) -> Settings:
 
 
 def _passed_on(settings: Settings, kernel: ms.Kernel) -> dict[str, str]:
-    if add_variables := getattr(kernel.offers("filters").get("secrets"), "add_variables", None):
-        add_variables(*settings.pass_env)
+    keep_secret(settings.pass_env, kernel)
     if unset := [name for name in settings.pass_env if name not in os.environ]:
         message = _("The environment variable {name} is not set.").format(name=unset[0])
         raise BadOption(message, _("Set it before the run."))

@@ -196,3 +196,10 @@ def test_the_prompt_is_bounded_and_repeats_are_still_found(workspace):
     made = draft(model.kernel(workspace.path), "support")
     assert len(model.requests[0].messages[1].text) < 25_000
     assert made.dropped[0].reason == "It repeats the case 'c1234'."
+
+
+@pytest.mark.parametrize("spelt", ["1.50", "true", "false", "0", '{"price": 1.50, "paid": true}'])
+def test_an_expected_answer_that_is_no_string_is_saved_as_the_model_spelt_it(shop, spelt):
+    kernel = ScriptedBackend(reply(proposal(1)).replace('"Answer 1."', spelt)).kernel(shop.path)
+    assert draft(kernel, "support", save=True).saved
+    assert kernel.suite("support").cases[-1].expected == spelt

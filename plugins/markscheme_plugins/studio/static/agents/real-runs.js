@@ -3,7 +3,7 @@
 import { get, path, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { duration, money } from "../lib/format.js";
-import { _, language, ngettext } from "../lib/i18n.js";
+import { _, language, ngettext, pgettext } from "../lib/i18n.js";
 import { link } from "../lib/router.js";
 import { offerToWriteEvals } from "../releases/evaluate.js";
 import { versionName } from "../releases/parts.js";
@@ -45,7 +45,9 @@ function row(agent, run) {
     "li.real-run.stack.tight",
     h(
       "div.cluster",
-      run.succeeded ? badge(_("Answered"), "good", "check") : badge(_("Failed"), "bad", "cross"),
+      run.succeeded
+        ? badge(_("Answered"), "good", "check")
+        : badge(pgettext("a real run", "Failed"), "bad", "cross"),
       h("p.grow.muted", when(run.started), " · ", facts.filter(Boolean).join(" · ")),
       button(_("Add to eval suite"), () => addToSuite(agent, run), { icon: "plus" }),
     ),

@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { _ } from "../lib/i18n.js";
+import { _, pgettext } from "../lib/i18n.js";
 import { checkbox, choices, select, textArea, textInput } from "../ui/controls.js";
 import { checkList } from "./checks.js";
 import { fieldFor, numberInput, problemSlot, showProblems } from "./fields.js";
@@ -101,7 +101,7 @@ export async function settingsTab(suite, signal) {
         fieldFor("timeout_seconds", _("Time limit for a run, in seconds"), timeLimit),
       ),
     ),
-    section(_("Grading"), may("near") && nearField(suite), graders(suite)),
+    section(pgettext("how answers are graded", "Grading"), may("near") && nearField(suite), graders(suite)),
     section(_("Pass rule"), passRule(head, !may("pass_rule"))),
   );
   const update = () =>

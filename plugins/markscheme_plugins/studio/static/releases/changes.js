@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { _ } from "../lib/i18n.js";
+import { _, pgettext } from "../lib/i18n.js";
 import { diff, errorBox, loading } from "../ui/blocks.js";
 import { field, select } from "../ui/controls.js";
 import { confirm } from "../ui/dialog.js";
@@ -27,7 +27,7 @@ export function showChanges(agent, versions, version) {
   const later = [...numbers, [FILE, _("The agent as saved now")]];
   const ends = h(
     "div.columns",
-    field(_("From"), select(numbers, chosen.from, (from) => load({ from }))),
+    field(pgettext("start of a diff", "From"), select(numbers, chosen.from, (from) => load({ from }))),
     field(_("To"), select(later, chosen.to, (to) => load({ to }))),
   );
   load();

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { duration, money, number, percent } from "../lib/format.js";
-import { _, ngettext } from "../lib/i18n.js";
+import { _, ngettext, pgettext } from "../lib/i18n.js";
 import { callout, pagedRows, status } from "../ui/blocks.js";
 import { answerText } from "./detail.js";
 import { openingRow, rowTitle } from "./row.js";
@@ -76,7 +76,7 @@ function changes(comparison) {
     return h("tr", h("th", { scope: "row" }, label), cells);
   };
   const over = ngettext("Over {n} case in both runs", "Over {n} cases in both runs", paired);
-  const titles = [over, _("Before"), _("After"), _("Change")];
+  const titles = [over, _("Before"), _("After"), pgettext("difference", "Change")];
   return h(
     "table",
     h("thead", h("tr", titles.map((title) => h("th", { scope: "col" }, title)))),
@@ -126,9 +126,12 @@ function flipped(comparison, kind) {
 function flipRow(flip, { agents, attempts }) {
   const about = [agents.length > 1 && flip.agent, flip.scope !== "fail" && _("Can't fail the run")];
   const side = (label, { status: name, answer, reason, attempts_passed: passed, held_by }) => {
-    const share = _("{passed} of {attempts} attempts passed", { passed, attempts });
+    const share = () =>
+      ngettext("{passed} of {n} attempt passed", "{passed} of {n} attempts passed", attempts, {
+        passed,
+      });
     return labelled(
-      [label, " ", status(name), attempts > 1 && ` ${share}`],
+      [label, " ", status(name), attempts > 1 && ` ${share()}`],
       answerText(answer, held_by),
       reason ? h("p.muted.flip-reason", snippet(reason, 400)) : null,
     );
