@@ -15,6 +15,7 @@ from ._given import Json
 from ._names import suite_named
 from ._promotions import Promotion, Promotions
 from ._release_replies import Call, Calling
+from ._run_request import Concurrency
 
 # Short enough for a proxy not to give up on the request.
 _LONGEST_WAIT_SECONDS = 20
@@ -28,7 +29,7 @@ class NewGate(msgspec.Struct, forbid_unknown_fields=True):
 class NewPromotion(msgspec.Struct, forbid_unknown_fields=True):
     version: int | Literal["current"]
     without_baseline: bool = False
-    concurrency: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
+    concurrency: Concurrency | None = None
     wait: bool = True
 
 

@@ -166,6 +166,7 @@ def test_a_result_does_not_count_if_the_workers_checkout_changed_under_it(shop):
         run = running.result(60)
     assert (run.status, run.counts["pass"], run.error.kind) == ("failed", 0, "executor")
     assert sum("these files differ: up.sh." in notice for notice in shop.notices) == 2
+    assert not any("was lost" in notice for notice in shop.notices)
 
 
 def test_a_busy_worker_is_left_out(shop, monkeypatch):

@@ -108,6 +108,14 @@ def test_a_promotion_that_nobody_waits_for_is_made(project, client):
     wait_until(lambda: project.state("support").current == 1)
 
 
+def test_a_promotion_has_the_limit_on_concurrency_that_a_run_has(project, client):
+    gated(project, "a b c")
+    assert (
+        client.post(f"{AGENT}/promote", json={"version": 1, "concurrency": 257}).status_code == 422
+    )
+    assert list(project.kernel().runs()) == []
+
+
 def test_stopping_the_server_stops_a_promotion_and_keeps_its_results(project):
     gated(project, "a b c hangs")
     with serve_thread(project.workspace) as service:

@@ -20,13 +20,15 @@ _PARTING_SECONDS = 0.2
 
 
 async def run_elsewhere(job: ms.Job, crew: Crew, oversight: ms.Oversight) -> ms.Result:
-    for losses in range(_MOST_LOSSES):
+    losses = 0
+    while losses < _MOST_LOSSES:
         # Tried alone, a case that kills its worker gets no other case blamed.
         async with crew.place(alone=losses > 0) as link:
             with link.errand() as (number, inbox):
                 errand = _Errand(job, link, number, inbox, oversight, crew.context)
                 if result := await errand.run():
                     return result
+        losses += not link.faults  # one that was left out is no fault of the case
         oversight.try_again()
     message = _("Its worker died {n} times while running it, the last time with no other case.")
     raise ms.AttemptError("executor", message.format(n=_MOST_LOSSES))
@@ -52,7 +54,7 @@ class _Errand:
     _calls: dict[int, _Call] = attrs.Factory(dict)
 
     async def run(self) -> ms.Result | None:
-        """Return None if the worker was lost."""
+        """Return None if the worker was lost or left out."""
         self._send("job", job=self._job, waits=self._oversight.has_say)
         try:
             last = await self._listen()
@@ -128,7 +130,8 @@ class _Errand:
         if message["kind"] == "broken":
             text = _("The worker on {machine} could not hand over or store the result.")
             raise ms.AttemptError("executor", text.format(machine=machine))
-        self._context.notify(_("A worker on {machine} was lost.").format(machine=machine))
+        if not self._link.faults:  # the crew tells of those
+            self._context.notify(_("A worker on {machine} was lost.").format(machine=machine))
         if unanswered := sum(call.allowed for call in self._calls.values()):
             text = ngettext(
                 "{n} model call for '{case}' was lost with it. Its cost isn't counted.",

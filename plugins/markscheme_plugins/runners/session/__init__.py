@@ -12,7 +12,7 @@ from ._mocks import MockGuard
 from ._runner import Session
 from ._tool import Tool
 
-__all__ = ["Tool"]
+__all__ = ["Server", "Tool"]
 
 
 class _Hooks:
