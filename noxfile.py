@@ -23,6 +23,7 @@ TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 # Linux builds of torch bring these, and the lock leaves them to torch's own pins.
 CUDA_PACKAGES = ("nvidia-", "cuda-", "triton")
 PEER = ("pydantic-evals==2.82.0", "pydantic-ai-slim[openai]==2.82.0")
+MOST_WORKERS = 4
 AXE_VERSION = "4.14.1"
 AXE_SHA256 = "e6b0ce02b84d892e2e33e403485e7f3d6c29e2be6df65daf44d89ba564139745"
 
@@ -44,7 +45,9 @@ def tests(session: nox.Session) -> None:
         session.run("ruff", "format", "--check", ".")
         session.run("lint-imports")
         types = background.submit(session.run, "mypy", silent=True)
-        session.run("pytest", "-n", "auto", "--maxprocesses", "4", env=programs)
+        # One more than the cores, as many tests wait on a process or a deadline.
+        workers = min((os.cpu_count() or 1) + 1, MOST_WORKERS)
+        session.run("pytest", "-n", str(workers), env=programs)
         types.result()
 
 

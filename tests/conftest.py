@@ -1,6 +1,10 @@
+import functools
+import importlib.metadata
 import os
 import signal
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -27,10 +31,21 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.get_closest_marker("models") is None)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _packages_scanned_once():
+    """The tests make thousands of kernels, and each would read every package's entry points."""
+    scan = importlib.metadata.entry_points
+    scanned = functools.cache(lambda _path, **wanted: scan(**wanted))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(importlib.metadata, "entry_points", lambda **w: scanned((*sys.path,), **w))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Keeps every test away from the developer's own runs and keys."""
-    path = tmp_path_factory.mktemp("home")
+    # Not `mktemp`, which lists the thousands of earlier folders to number the next.
+    path = Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp(), prefix="home-"))
     monkeypatch.setenv("MARKSCHEME_HOME", str(path))
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_BASE_URL")):

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import importlib.util
+import inspect
 import sys
 import threading
 import types
@@ -65,10 +66,18 @@ class _Entry:
         return f"{self.name} ({self.origin})"
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        # pluggy's careful look at all the other names in modules was half of making a kernel.
+        if isinstance(plugin, types.ModuleType) and not inspect.isroutine(vars(plugin).get(name)):
+            return None
+        return super().parse_hookimpl_opts(plugin, name)
+
+
 class Registry:
     def __init__(self, kernel: "Kernel", arguments: Iterable[object]) -> None:
         self._kernel = kernel
-        self._manager = pluggy.PluginManager("markscheme")
+        self._manager = _Manager("markscheme")
         self._manager.add_hookspecs(_hookspecs)
         self._offers: dict[str, dict[str, Any]] = {}
         self._failures: list[tuple[_Entry, str, str]] = []

@@ -248,3 +248,22 @@ class Mine(Whole):
     assert workspace.cli("eval", "-j", 1).returncode == 1
     run = workspace.kernel().find_run("s@latest")
     assert (run.status, [result.status for result in run.results[:2]]) == ("failed", ["pass"] * 2)
+
+
+def test_a_command_that_runs_out_of_input_says_so(workspace):
+    workspace.write("markscheme.toml", 'plugins = ["mine.py"]')
+    workspace.write(
+        "mine.py",
+        """
+        import markscheme as ms
+
+        def thaw() -> None:
+            raise EOFError("Ran out of input")
+
+        @ms.hookimpl
+        def markscheme_commands():
+            return {"thaw": thaw}
+        """,
+    )
+    done = workspace.call("thaw", may_crash=True)
+    assert (done.returncode, "EOFError: Ran out of input" in done.stderr) == (2, True)

@@ -1,6 +1,7 @@
 """Real processes that can't write: a limit on files' size, a full disk and a read-only home."""
 
 import json
+import os
 import resource
 import shlex
 import subprocess
@@ -22,7 +23,10 @@ def project(workspace):
 def capped(project, size, *arguments):
     """Run the command so that no file can grow past `size` bytes."""
     return project.workspace.cli(
-        *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+        *arguments,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        # Python would keep bytecode that the cap cut short, and every later import would fail.
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
     )
 
 

@@ -66,7 +66,9 @@ def _exit_code(arguments: list[str], stack: contextlib.ExitStack) -> int:
         if os.environ.get("MARKSCHEME_DEBUG"):
             raise
         message = _("{error}. Set MARKSCHEME_DEBUG=1 for the traceback.")
-        text = message.format(error=ms.describe_error(error))
+        # Typer turns an EOFError into an Abort, which says nothing.
+        cause = error.__cause__ if isinstance(error, typer.Abort) else None
+        text = message.format(error=ms.describe_error(cause or error))
         _terminal.refuse(ms.MarkschemeError("INTERNAL", text), as_json="--json" in arguments)
         return 2
 
