@@ -31,10 +31,7 @@ _CLOSING_SECONDS = 1
 class Attempt:
     def __init__(self, job: Job, shared: Context) -> None:
         self._job, self._shared, self._kernel = job, shared, shared.kernel
-        self._filters = shared._filters_in_force()
-        # Outermost first, so that no policy sees what a filter would hide.
-        guards = (*shared._policies_in_force(), *self._filters)
-        self._supervisors = [one for one in guards if hasattr(one, "around_attempt")]
+        self._filters, self._supervisors = shared._filters_in_force, shared._supervisors
         self._limits = self._kernel.config.limits
         self._steps = job.suite.steps(job.case)
         self._lifetime = Lifetime(shared.notify)

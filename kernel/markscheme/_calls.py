@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from ._chat import ChatReply, EmbedReply, ModelCall, Usage
+from ._chat import NO_USAGE, ChatReply, EmbedReply, ModelCall, Usage
 from ._data import to_data
 from ._errors import AttemptError
 from ._models import Model, Use
@@ -32,13 +32,13 @@ class Meter:
     def __init__(self, aside: "Meter | None" = None) -> None:
         self.aside = aside or self
         self.calls = 0
-        self.usage = Usage()
+        self.usage = NO_USAGE
         self.cost: float | None = 0.0
         # The same, since the attempt last cleared it.
         self.turn: tuple[Usage, float | None] | None = None
 
     def add(self, usage: Usage | None, cost: float | None) -> None:
-        usage, turn = usage or Usage(), self.turn
+        usage, turn = usage or NO_USAGE, self.turn
         self.usage += usage
         self.cost = add_costs((self.cost, cost))
         self.turn = (turn[0] + usage, add_costs((turn[1], cost))) if turn else (usage, cost)

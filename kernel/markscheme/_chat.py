@@ -23,7 +23,7 @@ class Usage:
         return self.input + self.output + self.cache_read + self.cache_write
 
     def __add__(self, other: "Usage") -> "Usage":
-        if not other.total:
+        if other is NO_USAGE:
             return self
         return Usage(
             input=self.input + other.input,
@@ -31,6 +31,9 @@ class Usage:
             cache_read=self.cache_read + other.cache_read,
             cache_write=self.cache_write + other.cache_write,
         )
+
+
+NO_USAGE = Usage()
 
 
 @attrs.frozen

@@ -4,6 +4,7 @@ import asyncio
 import numbers
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -28,9 +29,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Factory = Callable[[], AbstractAsyncContextManager[T] | AbstractContextManager[T]]
 Per = Literal["run", "attempt"]
+_REAL = (float, numbers.Real)  # the usual type first, as the other is slow to test for
 
 
-@attrs.define(eq=False, repr=False)
+@attrs.define(eq=False, repr=False, slots=False)
 class Context:
     """Model calls, other scorers, filters, and what is shared within a run.
 
@@ -106,7 +108,7 @@ class Context:
         score = await call(self.kernel.scorer(check).score, case, answer, self)
         if not (
             isinstance(score, Score)
-            and isinstance(score.value, numbers.Real)
+            and isinstance(score.value, _REAL)
             and 0 <= float(score.value) <= 1
         ):
             message = _("The scorer '{name}' must return a Score from 0 to 1, not {value}.")
@@ -151,6 +153,7 @@ class Context:
         run = (self.kernel, self.suite, self.start, *lifetimes)
         return Context(*run, call_limit, meter, self._loop, self._policies)
 
+    @cached_property
     def _filters_in_force(self) -> list[Any]:
         return [one for one in self.kernel.offers("filters").values() if in_force(one, self.start)]
 
@@ -158,6 +161,12 @@ class Context:
         given = self._policies
         policies = self.kernel.offers("policies").values() if given is None else given
         return [policy for policy in policies if in_force(policy, self.start)]
+
+    @cached_property
+    def _supervisors(self) -> list[Any]:
+        """Outermost first, so that no policy sees what a filter would hide."""
+        guards = (*self._policies_in_force(), *self._filters_in_force)
+        return [one for one in guards if hasattr(one, "around_attempt")]
 
 
 @attrs.frozen

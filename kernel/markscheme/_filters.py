@@ -24,6 +24,7 @@ _VERBATIM = frozenset(
     | {"status", "scope", "scorer", "kind", "stage", "role", "counts", "redactions"}
     | {"checks", "usage", "attachments", "raw", "function", "path", "held_revisions"}
 )
+_TEXTLESS, _COLLECTIONS = (int, float, datetime), (list, tuple, set, frozenset)
 
 
 @attrs.frozen
@@ -102,18 +103,18 @@ class Filters:
                 if not withhold:
                     raise
                 return f"[{error.message}]"
+        if value is None or isinstance(value, _TEXTLESS):
+            return value
         if _text_fields(type(value)):
             changes = self.masked_fields(value, withhold=withhold)
             return attrs.evolve(value, **changes) if changes else value
-        if isinstance(value, list | tuple | set | frozenset):
+        if isinstance(value, _COLLECTIONS):
             items = [self._walk(item, withhold) for item in value]
             return value if all(map(operator.is_, items, value)) else items
         if isinstance(value, Mapping):
             flat = [part for pair in value.items() for part in pair]
             masked = self._walk(flat, withhold)
             return value if masked is flat else dict(zip(masked[::2], masked[1::2], strict=True))
-        if value is None or isinstance(value, int | float | datetime):
-            return value
         data = to_data(value)  # as it would be recorded
         return value if (masked := self._walk(data, withhold)) is data else masked
 

@@ -292,7 +292,7 @@ class Kernel:
         return Filters(self.offers("filters"))
 
     def _build(self, hook: str, name: str, options: Mapping[str, Any]) -> Any:
-        if (key := (hook, name, repr(options))) not in self._built:
+        if (key := (hook, name, repr(options) if options else "")) not in self._built:
             unknown = _("No plugin offers '{name}' in {hook}.").format(name=name, hook=hook)
             self._built[key] = build(self.offer(hook, name, unknown), options)
         return self._built[key]

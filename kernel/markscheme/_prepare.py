@@ -42,7 +42,7 @@ async def prepare(
     try:
         runners = [(kernel.runner(agent), agent) for agent in agents]
         scorers = scorers_of(kernel, suite, cases)
-        filters = context._filters_in_force()
+        filters = context._filters_in_force
         needed = models_of([*scorers, *filters])
         for runner, agent in runners:
             if getattr(runner, "calls_model", False):
@@ -80,7 +80,8 @@ def not_runnable(kernel: "Kernel", suite: Suite, error: BaseException) -> Marksc
 def scorers_of(kernel: "Kernel", suite: Suite, cases: Iterable[Case]) -> list[Any]:
     runnable = (case for case in cases if not case.skip and not case.problem)
     checks = (check for case in runnable for step in suite.steps(case) for check in step.checks)
-    return list({id(scorer): scorer for scorer in map(kernel.scorer, checks)}.values())
+    distinct = {id(check): check for check in checks}.values()  # cases often share them
+    return list({id(scorer): scorer for scorer in map(kernel.scorer, distinct)}.values())
 
 
 def models_of(scorers: Iterable[Any]) -> dict[tuple[str, Use], None]:

@@ -92,10 +92,11 @@ class Registry:
         self._report_unknown_hooks()
 
     def offers(self, hook: str) -> Mapping[str, Any]:
-        with self._lock:
-            if hook not in self._offers:
-                self._offers[hook] = self._collect(hook)
-            return self._offers[hook]
+        if hook not in self._offers:
+            with self._lock:
+                if hook not in self._offers:
+                    self._offers[hook] = self._collect(hook)
+        return self._offers[hook]
 
     def hint(self, hook: str, name: str) -> str:
         """For an unknown name: the known ones, and the plugins that might have offered it."""

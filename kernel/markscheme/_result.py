@@ -7,7 +7,7 @@ import attrs
 
 from ._agent import Agent
 from ._answer import Answer, Refusal
-from ._chat import Usage
+from ._chat import NO_USAGE, Usage
 from ._data import many
 from ._suite import Case, Scope, Suite
 
@@ -82,7 +82,7 @@ class Result:
     scores: Sequence[CheckResult] = many()
     reason: str = ""
     error: Fault | None = None
-    usage: Usage = attrs.field(factory=Usage)
+    usage: Usage = NO_USAGE
     cost: float | None = None
     duration: float = 0.0
     held_by: str | None = None

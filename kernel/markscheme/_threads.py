@@ -6,6 +6,7 @@ import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from ._errors import AttemptError, describe_error
@@ -28,7 +29,8 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 
 def _is_async(function: Callable[..., Any]) -> bool:
     # The usual case first: this is asked several times for each attempt, and inspect is slow.
-    flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
+    inner = function.func if type(function) is partial else function
+    flags = getattr(getattr(inner, "__code__", None), "co_flags", 0)
     return bool(flags & inspect.CO_COROUTINE) or inspect.iscoroutinefunction(function)
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # A suite's name becomes part of a folder's name and of a URL.
 SUITE_NAME = re.compile(r"\w[\w.-]{0,99}")
+_SCOPES = get_args(Scope)
 _PATH_LIKE = re.compile(r"[/\\\x00-\x1f]|^\.|^\s*$")
 
 
@@ -74,8 +75,9 @@ def _in_suite(kernel: "Kernel", suite: Suite) -> Iterator[Problem]:
 
 def _in_cases(kernel: "Kernel", suite: Suite) -> Iterator[Problem]:
     seen: dict[str, Case] = {}
+    sound: dict[int, Any] = {}
     for case in suite.cases:
-        found = [] if case.skip or case.problem else list(_in_case(kernel, suite, case))
+        found = [] if case.skip or case.problem else list(_in_case(kernel, suite, case, sound))
         if not isinstance(case.id, str) or not case.id.strip():
             found.append(Problem(_("A case has no ID."), _("Give it one."), field="id", value=""))
         elif (first := seen.get(case.id)) is not None:
@@ -92,9 +94,12 @@ def _in_cases(kernel: "Kernel", suite: Suite) -> Iterator[Problem]:
             yield attrs.evolve(problem, message=message, case=case.id, file=case.file, line=line)
 
 
-def _in_case(kernel: "Kernel", suite: Suite, case: Case) -> Iterator[Problem]:
-    if case.scope not in (scopes := get_args(Scope)):
-        hint = suggest(str(case.scope), scopes)
+def _in_case(
+    kernel: "Kernel", suite: Suite, case: Case, sound: dict[int, Any]
+) -> Iterator[Problem]:
+    """`sound` has the scorer of each check that had no problem, by `id`: cases share checks."""
+    if case.scope not in _SCOPES:
+        hint = suggest(str(case.scope), _SCOPES)
         yield _wrong("scope", case.scope, _("Unknown scope '{value}'."), hint)
     steps = suite.steps(case)
     count = sum(len(step.checks) for step in steps)
@@ -110,10 +115,12 @@ def _in_case(kernel: "Kernel", suite: Suite, case: Case) -> Iterator[Problem]:
             hint = _("Write what the agent is asked.")
             yield Problem(_("The prompt is empty."), hint, field="prompt", value="")
         for check in step.checks:
-            if not (problems := list(_in_check(kernel, check))):
-                yield from _unmet_needs(kernel.scorer(check), check, step)
-            elif check not in suite.checks:
-                yield from problems
+            if id(check) not in sound:
+                if problems := list(_in_check(kernel, check)):
+                    yield from () if check in suite.checks else problems
+                    continue
+                sound[id(check)] = kernel.scorer(check)
+            yield from _unmet_needs(sound[id(check)], check, step)
 
 
 def _in_check(kernel: "Kernel", check: Check) -> Iterator[Problem]:

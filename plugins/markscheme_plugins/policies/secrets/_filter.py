@@ -23,6 +23,7 @@ _PLACEHOLDER = re.compile(
 )
 _LONGEST = len(_OPENING) + max(map(len, _KINDS)) + 2 * _DIGEST_BYTES + len(":]")
 _MARKED = tuple((shape.mark, shape) for shape in SHAPES)
+_ANY_MARK = re.compile("|".join(re.escape(shape.mark) for shape in SHAPES))
 _MOST_PASSES = 8
 _SHORT, _MOST_REMEMBERED = 300, 512
 
@@ -73,9 +74,11 @@ class Secrets:
 
     def _find(self, text: str) -> list[Found]:
         found: list[Found] = []
-        for mark, shape in _MARKED:
-            if mark in text:
-                found += [(*span, shape.kind) for span in shape.spans(text)]
+        # One search rules out every mark sooner in a short text, and later in a long one.
+        if len(text) > _SHORT or _ANY_MARK.search(text):
+            for mark, shape in _MARKED:
+                if mark in text:
+                    found += [(*span, shape.kind) for span in shape.spans(text)]
         for value in self._values:
             start = text.find(value)
             while start >= 0:

@@ -16,6 +16,7 @@ STARTED, SCORED, FINISHED = "run_started", "result_scored", "run_finished"
 _STATUSES = {"pass", "fail", "warn", "info", "error"}
 _NAMES = {ms.RunStarted: STARTED, ms.ResultScored: SCORED, ms.RunFinished: FINISHED}
 _KINDS: dict[str, Any] = {name: kind for kind, name in _NAMES.items()}
+_to_json = json.JSONEncoder(check_circular=False).encode  # `to_data` gives a tree
 
 
 def folder(kernel: ms.Kernel, suite: str) -> Path:
@@ -44,7 +45,7 @@ def to_line(event: ms.Event) -> dict[str, Any]:
 
 def encode(event: ms.Event) -> bytes:
     # Escaped to ASCII, because a model's text may hold half of a surrogate pair.
-    return json.dumps(to_line(event)).encode("ascii") + b"\n"
+    return _to_json(to_line(event)).encode("ascii") + b"\n"
 
 
 def parse(line: bytes) -> dict[str, Any]:
