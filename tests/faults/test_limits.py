@@ -6,21 +6,20 @@ A product that read, built or expanded it all before refusing would be killed by
 import json
 import os
 import re
-import resource
 import shutil
-import subprocess
-import sys
 
 import attrs
 import pytest
 
 import markscheme as ms
-from support.workspace import ROOT, Workspace
+from support.caps import flood_server, run_capped
+from support.deriving import STORY
+from support.workspace import Workspace
 
-MOST_BYTES, MOST_SECONDS = 1_200_000_000, 60
 LIMITS = ms.Limits()
 HEAD = "| ID | Prompt | Expected | Type |\n|---|---|---|---|\n"
 ROW = "| a | p | e | exact |\n"
+CASE = {"input": "p", "expected": "e"}
 # Runs each folder's command, and keeps what it said beside it.
 PROGRAM = """
 import json, pathlib, sys
@@ -37,8 +36,7 @@ def suite(suffix, text):
 
 
 def graded(*graders, **case):
-    case = {"input": "p", "expected": "e", **case}
-    return suite("json", json.dumps({"graders": graders, "cases": [case]}))
+    return suite("json", json.dumps({"graders": graders, "cases": [CASE | case]}))
 
 
 def nested(depth):
@@ -73,9 +71,45 @@ def guardrail(name="g", pattern="x"):
     return program("echo e", f"[[guardrails]]\n{keys}")
 
 
+def tool(name, config="", **arguments):
+    """A model that calls a tool, and answers with the end of its result."""
+    called = f"ms.ChatReply(tool_calls=[ms.ToolCall({name!r}, {arguments!r}, id='1')])"
+    told = "(last := request.messages[-1]).role == 'tool'"
+    return model(f"return ms.ChatReply(last.text[-100:]) if {told} else {called}", config)
+
+
+def vendor(path):
+    return agent("model: v/m", f'[backends.v]\nkind = "openai"\nbase_url = "http://FLOOD/{path}"')
+
+
+def fetching(path):
+    allowed = suite("md", f"---\nallow: [network]\n---\n{HEAD}{ROW}")
+    return tool("web_fetch", 'web.allow_hosts = ["FLOOD"]', url=f"http://FLOOD/{path}") | allowed
+
+
+def grounded(text, source):
+    """Both are Python expressions."""
+    answer = f"ms.Answer({text}, sources=[ms.Source('s', {source})])"
+    files = model(FAILS, 'models.default = "mine/m"') | {
+        ".agents/agents/assistant.md": "---\nrunner: python\ntarget: bot:answer\n---\n",
+        "bot.py": f"import markscheme as ms\ndef answer(prompt):\n    return {answer}\n",
+    }
+    return files | suite("md", HEAD + ROW.replace("exact", "grounded"))
+
+
+def in_scratch(config, grader="exact"):
+    text = json.dumps({"scratch": True, "graders": [grader], "cases": [CASE]})
+    files = program("echo e", f'sandbox = "none"\n{config}')
+    del files[".agents/evals/s.md"]
+    return files | suite("json", text)
+
+
 @attrs.frozen
 class Limit:
-    """`files` takes a size. In what it returns, a number stands for an empty file that long."""
+    """`files` takes a size. In what it returns, a number stands for an empty file that long.
+
+    `FLOOD` stands for the address of a `flood_server`.
+    """
 
     words: str
     sizes: tuple
@@ -91,6 +125,7 @@ def past(limit, far):
 SPINS = "return ms.ChatReply(tool_calls=[ms.ToolCall('list_files', {}, id='1')])"
 FAILS = "raise ms.AttemptError('server', 'Down.', retry=True, retry_after=0)"
 FILE, DEPTH = past(LIMITS.file_bytes, 10**11), past(LIMITS.nesting, 10**6)
+REPLY, PACKED = past(32 * 10**6, 10**12), (40 * 2**20, 2**31)
 # The default would take seconds to reach in each format.
 CASES, FEW = past(1000, 2 * 10**6), {"markscheme.toml": "limits.cases = 1000"}
 TRIED = {
@@ -199,35 +234,82 @@ TRIED = {
         2,
         lambda n: ["traffic", "assistant", f"{n}={101 - n}", *(f"{v}=1" for v in range(1, n))],
     ),
+    "instructions to refine": Limit(
+        "24,000",
+        past(24_000, 5 * 10**7),
+        lambda n: model(FAILS) | {".agents/agents/assistant.md": "a" * n},
+        2,
+        lambda n: ["refine", "assistant"],
+    ),
+    "source that derive reads": Limit(
+        "Down.",
+        FILE,
+        lambda n: model(FAILS, 'models.default = "mine/m"') | {"s.md": STORY, "test_a.py": n},
+        2,
+        lambda n: ["derive", "s.md"],
+    ),
+    "workers": Limit(
+        "256", past(256, 10**9), lambda n: agent(""), 2, lambda n: ["eval", "--workers", n]
+    ),
     "scratch.max_bytes": Limit(
         "max_bytes",
         past(10**6, 10**11),
-        lambda n: (
-            program("echo e", 'sandbox = "none"\nscratch.max_bytes = 1000000')
-            | suite("md", f"---\nscratch: true\n---\n{HEAD}{ROW}")
-            | {"large": n}
-        ),
+        lambda n: in_scratch("scratch.max_bytes = 1000000") | {"large": n},
+    ),
+    "scratch.max_files": Limit(
+        "max_files",
+        past(10, 1000),
+        lambda n: in_scratch("scratch.max_files = 10") | {f"f{at}": 0 for at in range(n)},
+    ),
+    "scratch.output_bytes": Limit(
+        "scratch.output_bytes",
+        past(10**7, 10**12),
+        lambda n: in_scratch("", {"type": "command", "run": f"yes | head -c {n}"}),
+        1,
+    ),
+    "model's reply": Limit("over the limit", REPLY, lambda n: vendor(f"plain/{n}"), 1),
+    "model's packed reply": Limit("over the limit", PACKED, lambda n: vendor(f"packed/{n}"), 1),
+    "endpoint's reply": Limit(
+        "limits.answer_bytes",
+        past(LIMITS.answer_bytes, 10**12),
+        lambda n: agent(f"runner: http\nurl: http://FLOOD/plain/{n}\nbody: ['{{{{prompt}}}}']"),
+        1,
+    ),
+    "web.max_bytes": Limit(
+        "over the limit", past(2 * 10**6, 10**12), lambda n: fetching(f"plain/{n}"), 1
+    ),
+    "web.max_bytes packed": Limit("over the limit", PACKED, lambda n: fetching(f"packed/{n}"), 1),
+    "read_file": Limit("binary", FILE, lambda n: tool("read_file", path="large") | {"large": n}, 1),
+    "search_files": Limit(
+        "No line matches",
+        FILE,
+        lambda n: tool("search_files", query="absent", path="d") | {"d/large": n},
+        1,
+    ),
+    "meaning's expected answer": Limit(
+        "4,000", past(4000, 10**7), lambda n: graded("meaning", expected="a" * n)
+    ),
+    "grounded's claims": Limit(
+        "60 at most",
+        past(60, 10**5),
+        lambda n: grounded(f"' '.join(f'Box {{n}} is red.' for n in range({n}))", "'red'"),
+        1,
+    ),
+    "grounded's sources": Limit(
+        "200,000", past(200_000, 10**7), lambda n: grounded("'The box is red.'", f"'a' * {n}"), 1
     ),
 }
 EACH = [(name, index) for name, limit in TRIED.items() for index in range(len(limit.sizes))]
 
 
-def run_capped(*arguments, home):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
-        resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
-
-    # Threads' arenas count toward the address space, though they hold next to nothing.
-    lean = {"MALLOC_ARENA_MAX": "1", "OPENBLAS_NUM_THREADS": "1"}
-    variables = {**os.environ, **lean, "PYTHONPATH": str(ROOT / "tests"), "MARKSCHEME_HOME": home}
-    command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, env=variables, preexec_fn=cap, capture_output=True, text=True)
-    assert done.returncode == 0, (done.stdout.splitlines()[-1:], done.stderr)
-    return done
+@pytest.fixture(scope="module")
+def flood():
+    with flood_server() as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
-def outcomes(tmp_path_factory):
+def outcomes(tmp_path_factory, flood):
     root = tmp_path_factory.mktemp("limits")
     for name, index in EACH:
         limit, workspace = TRIED[name], Workspace(root / f"{name} {index}")
@@ -236,7 +318,7 @@ def outcomes(tmp_path_factory):
             if isinstance(content, int):
                 os.truncate(workspace.write(file, b""), content)
             else:
-                workspace.write(file, content.encode())
+                workspace.write(file, content.replace("FLOOD", flood).encode())
     run_capped("-c", PROGRAM, root, home=tmp_path_factory.mktemp("home"))
     found = {path.parent.name: json.loads(path.read_text()) for path in root.glob("*/said")}
     shutil.rmtree(root)
