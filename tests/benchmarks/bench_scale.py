@@ -1,5 +1,7 @@
 """A long table against a short one, and many stored runs against a few."""
 
+import statistics
+
 from measure import MARKSCHEME, Ratio, once, ratios, table_suite
 
 import markscheme as ms
@@ -32,13 +34,14 @@ def workspace(folder, cases):
 
 
 def long_table(folder):
-    """The long one takes most of a minute, so it runs once, between two runs of the short one."""
+    """The long one runs once, amid ten of the short one, as a machine's speed drifts meanwhile."""
     short, long = (
         [*workspace(folder / f"{cases}-cases", cases), "eval", "--json", "-j", 64]
         for cases in (10_000, 100_000)
     )
-    before, measured, after = once(short), once(long), once(short)
-    cpu = measured["cpu"] / min(before["cpu"], after["cpu"])
+    runs = [once(command) for command in (*[short] * 5, long, *[short] * 5)]
+    measured = runs.pop(5)
+    cpu = measured["cpu"] / statistics.median(run["cpu"] for run in runs)
     yield Ratio("100,000 cases against 10,000, with --json: CPU", cpu, 12)
     yield Ratio("100,000 cases, with --json: peak memory", measured["memory"] / 1e6, 400, " MB")
 

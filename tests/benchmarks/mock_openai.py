@@ -35,6 +35,8 @@ def completion(request):
     tokens = len(prompt.split())
     message = {"role": "assistant", "content": prompt.upper()}
     return {
+        "id": "mock",
+        "created": 1,
         "object": "chat.completion",
         "model": request["model"],
         "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
