@@ -64,11 +64,8 @@ KERNEL_KEYS = frozenset(attrs.fields_dict(Config)) - {"sections", "path"}
 def load_config(workspace: Path | None, overrides: Mapping[str, Any]) -> Config:
     path, stored = _read(workspace) if workspace else (None, {})
     data = _merge(stored, overrides)
-    if data.get("format", FORMAT) != FORMAT:
-        message = _("This is format {found}, and this markscheme reads format {known}.")
-        message = message.format(found=data["format"], known=FORMAT)
-        raise config_error(path, [Problem(message, _("Upgrade markscheme."))])
     try:
+        _check_format(from_data(data.get("format", FORMAT), int, path="format"))
         config = from_data({key: data[key] for key in data.keys() & KERNEL_KEYS}, Config)
     except MarkschemeError as error:
         raise config_error(path, error.problems) from None
@@ -79,6 +76,16 @@ def load_config(workspace: Path | None, overrides: Mapping[str, Any]) -> Config:
 def config_error(path: Path | None, problems: Sequence[Problem]) -> MarkschemeError:
     located = [attrs.evolve(problem, file=path.name if path else None) for problem in problems]
     return MarkschemeError(INVALID_ARGUMENT, _("The configuration can't be used."), located)
+
+
+def _check_format(found: int) -> None:
+    """Done first, as a newer format's other keys would only be called wrong."""
+    if found != FORMAT:
+        message = _("This is format {found}, and this markscheme reads format {known}.")
+        hint = _("Write {format}, or leave it out.").format(format=FORMAT)
+        hint = _("Upgrade markscheme.") if found > FORMAT else hint
+        problem = Problem(message.format(found=found, known=FORMAT), hint)
+        raise MarkschemeError(INVALID_ARGUMENT, problem.message, [problem])
 
 
 def _read(workspace: Path) -> tuple[Path | None, Mapping[str, Any]]:
@@ -94,12 +101,15 @@ def _read(workspace: Path) -> tuple[Path | None, Mapping[str, Any]]:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    text = ""
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         problem = Problem(_("The file is not UTF-8 text."), _("Save it as UTF-8."))
     except (OSError, ValueError, RecursionError) as error:
-        problem = Problem(f"{error}.")
+        above, odd_space, _below = text.partition("\xa0")
+        hint = _("Line {line} has a no-break space. Outside quotes, type a plain space instead.")
+        problem = Problem(f"{error}.", odd_space and hint.format(line=above.count("\n") + 1))
     raise config_error(path, [problem])
 
 

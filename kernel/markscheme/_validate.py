@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -16,9 +17,15 @@ if TYPE_CHECKING:
     from ._kernel import Kernel
 
 # A suite's name becomes part of a folder's name and of a URL.
-SUITE_NAME = re.compile(r"\w[\w.-]{0,99}")
+_SUITE_NAME = re.compile(r"\w[\w.-]{0,99}")
 _SCOPES = get_args(Scope)
 _PATH_LIKE = re.compile(r"[/\\\x00-\x1f]|^\.|^\s*$")
+
+
+def is_suite_name(name: str) -> bool:
+    """Combining marks count as letters, since Hindi, Thai and macOS's accents need them."""
+    plain = ("_" if unicodedata.category(one) in ("Mn", "Mc") else one for one in name[1:])
+    return bool(_SUITE_NAME.fullmatch(name[:1] + "".join(plain)))
 
 
 def find_problems(kernel: "Kernel", suite: Suite) -> list[Problem]:
@@ -42,7 +49,7 @@ def _within(value: Any, most: float = 1) -> bool:
 
 
 def _in_suite(kernel: "Kernel", suite: Suite) -> Iterator[Problem]:
-    if not SUITE_NAME.fullmatch(suite.name):
+    if not is_suite_name(suite.name):
         hint = _("Use at most 100 letters, digits, '-', '_' and '.', with no spaces.")
         message = _("'{value}' can't be a suite's name.")
         yield _wrong("name", suite.name, message, hint, 1 if suite.path else None)

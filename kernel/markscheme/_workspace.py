@@ -15,7 +15,7 @@ from ._errors import (
     describe_error,
 )
 from ._suite import Suite
-from ._validate import SUITE_NAME
+from ._validate import is_suite_name
 from .messages import _, suggest
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def read_suite(kernel: "Kernel", reference: str | Path) -> Suite:
 
 def write_suite(kernel: "Kernel", suite: Suite, path: str | os.PathLike[str] | None) -> Path:
     if path is None and suite.path is None:
-        if not kernel.workspace or not SUITE_NAME.fullmatch(suite.name):
+        if not kernel.workspace or not is_suite_name(suite.name):
             raise MarkschemeError(INVALID_ARGUMENT, _("Give the path to save the suite at."))
         known = suite_files(kernel).get(suite.name)
         path = known[0] if known else kernel.workspace / SUITES / f"{suite.name}.md"

@@ -37,7 +37,11 @@ def test_an_id_lets_clones_share_their_data(tmp_path):
         ('models = "a/b"', "expected keys with values"),
         ("[limits]\nattempt_seconds = nan", "expected a number"),
         ("format = 2", "Upgrade markscheme"),
+        ('format = "2"', "Upgrade markscheme"),
+        ("format = 0", "Write 1"),
+        ('format = "one"', "format: expected a whole number"),
         ("agent = support", "line 1"),
+        ('agent = "a"\nconcurrency =\xa02', "Line 2 has a no-break space"),
         ("agent = 'é'".encode("utf-16"), "Save it as UTF-8"),
     ],
 )
@@ -71,3 +75,9 @@ def test_a_model_that_cannot_be_reached_makes_the_suite_not_runnable(config, mes
         ms.Kernel(config=config).run(echo_suite())
     assert refusal.value.code == "EVAL_NOT_RUNNABLE"
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize("written", ["1", "1.0", '"1"'])
+def test_the_format_may_be_spelt_like_any_whole_number(workspace, written):
+    workspace.write("markscheme.toml", f"format = {written}")
+    assert workspace.kernel().config.format == 1

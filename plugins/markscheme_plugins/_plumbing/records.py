@@ -16,6 +16,7 @@ from markscheme.messages import _, excerpt, ngettext
 from . import spelt_json
 from .delimited import LINE, Row, count_breaks, split_rows
 from .files import read_text
+from .pasted import fence_problem, no_break_space_hint
 
 # How much a row looks like the header: 0 for not at all. The first row of the top rank is it.
 Rank = Callable[[Sequence[str]], int]
@@ -137,6 +138,8 @@ class Sheet(RecordFile):
         self.titles = tuple(titles)
         if self.header.cells is None:
             self._report_quote(self.header)
+        elif fence := fence_problem(text[: self.header.start]):  # its last line would be a row
+            self.report(fence, fence.line)
 
     def _rows(self) -> Iterator[Row]:
         """The rows under the header, but for its repeats in files that were joined."""
@@ -223,13 +226,15 @@ class JsonLines(RecordFile):
         return (match.start() for match in _FILLED_LINE.finditer(self.text))
 
     def _records(self) -> Iterator[Record | None]:
-        if self._is_one_value():
+        if fence := fence_problem(self.text):
+            self.report(fence, fence.line)
+        if fence or self._is_one_value():
             return
         line, counted = 1, 0
         for match in _FILLED_LINE.finditer(self.text):
             start, end = match.span()
             line, counted = line + count_breaks(self.text, counted, start), start
-            found = self._object(match[0].rstrip())
+            found = self._object(match[0].rstrip(), line)
             if isinstance(found, ms.Problem):
                 self.report(found, line)
                 yield None
@@ -251,7 +256,7 @@ class JsonLines(RecordFile):
             return True
         return False
 
-    def _object(self, written: str) -> dict[str, Any] | ms.Problem:
+    def _object(self, written: str, line: int) -> dict[str, Any] | ms.Problem:
         most = self._kernel.config.limits.nesting
         hint = _("Write one whole JSON object on each line.")
         try:
@@ -273,6 +278,7 @@ class JsonLines(RecordFile):
             message = _("The line holds half a character: a \\u escape that lacks its pair.")
             return ms.Problem(message, _("Complete it, or remove it."))
         except ValueError as error:
+            hint = no_break_space_hint(written, line) or hint
             return ms.Problem(_("The line is not JSON: {reason}.").format(reason=_why(error)), hint)
         if isinstance(found, dict):
             return found

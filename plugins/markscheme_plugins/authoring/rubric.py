@@ -17,6 +17,7 @@ import markscheme as ms
 from markscheme.messages import _, excerpt
 
 from .._plumbing.files import read_text, write_text
+from .._plumbing.letters import is_name
 from ._outline import Outline, read_outline
 from ._story import story_number
 
@@ -94,7 +95,7 @@ def _checked(given: Iterable[tuple[str, str]]) -> dict[str, str]:
     for name, written in given:
         key, value = name.casefold().replace("_", "-"), written.strip().casefold()
         allowed = ("pass", "fail") if key in _REQUIRED else tuple(_SHOWN)
-        if not _NAME.fullmatch(name):
+        if not is_name(_NAME, name):
             message = _(
                 "{name!r} can't name a dimension. Use one word of up to 64 letters, digits and "
                 "hyphens, which doesn't end in GATE."

@@ -1,6 +1,5 @@
 """YAML as plain data, with lines. Text stays text: `007`, `no` and `1.10` are not converted."""
 
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ import yaml
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
+from ..pasted import fence_problem, no_break_space_hint
 from .scalars import plain_value
 
 T = TypeVar("T")
@@ -21,7 +21,6 @@ _KNOWN_TAGS = _TEXT_TAGS | {
 }
 # Toward limits.alias_values, a long text counts as several values.
 _CHARACTERS_A_VALUE = 100
-_FENCE = re.compile(r"^(?:```|~~~)", re.MULTILINE)
 _NO_KEY, _MERGE = object(), object()
 
 
@@ -94,17 +93,16 @@ def load(
         else:
             message = _("This is not valid YAML: {reason}.").format(reason=reason)
             hint = _("Indent with spaces, and put quotes around text that holds ': ' or a symbol.")
-            builder.note(message, hint)
+            builder.note(message, no_break_space_hint(text, first_line) or hint)
     return builder.document
 
 
 def fence_in(text: str, builder: "Builder") -> "Refused | None":
     """Explain a syntax error in text that was pasted with its Markdown fence, at that line."""
-    if not (fence := _FENCE.search(text)):
+    if not (fence := fence_problem(text, builder.first_line)):
         return None
-    builder.line = builder.first_line + text.count("\n", 0, fence.start())
-    hint = _("Remove the {fence} lines, and any text outside them.").format(fence=fence[0])
-    return Refused(_("The content is wrapped in a Markdown code fence."), hint)
+    builder.line = fence.line or builder.first_line
+    return Refused(fence.message, fence.hint)
 
 
 def _too_deep(limits: ms.Limits) -> tuple[str, str]:

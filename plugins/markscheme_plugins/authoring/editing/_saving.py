@@ -12,6 +12,7 @@ import attrs
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
+from ..._plumbing.letters import is_name
 from .._agent_file import STALE
 from .._appending import taking_turns
 from ._cache import workspace_of
@@ -23,7 +24,7 @@ _MOST_NAME_BYTES = 200
 
 
 def check_new_name(name: str) -> None:
-    usable = _NAME.fullmatch(name) and len(name.encode()) <= _MOST_NAME_BYTES
+    usable = is_name(_NAME, name) and len(name.encode()) <= _MOST_NAME_BYTES
     if not usable or name.casefold() == "readme":
         message = _("'{value}' can't be a name.").format(value=excerpt(name, 80))
         hint = _("Use at most 100 letters, digits, '-', '_' and '.', with no spaces.")
