@@ -3,14 +3,17 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 from attrs.validators import ge, gt
 
 from ._data import from_data, many
 from ._errors import INVALID_ARGUMENT, MarkschemeError, Problem
-from .messages import _
+from .messages import _, suggest
+
+if TYPE_CHECKING:
+    from ._registry import Registry
 
 FORMAT = 1
 
@@ -71,6 +74,27 @@ def load_config(workspace: Path | None, overrides: Mapping[str, Any]) -> Config:
         raise config_error(path, error.problems) from None
     sections = {key: value for key, value in data.items() if key not in KERNEL_KEYS}
     return attrs.evolve(config, sections=sections, path=path)
+
+
+def read_settings(config: Config, registry: "Registry") -> tuple[dict[str, Any], list[str]]:
+    """Return each section as the type that its plugin declared, and warnings."""
+    settings, warnings, problems = {}, [], list[Problem]()
+    for key, data in config.sections.items():
+        if key in (declared := registry.offers("settings")):
+            try:
+                settings[key] = from_data(data, declared[key], path=key)
+            except MarkschemeError as error:
+                problems += error.problems
+            continue
+        message = _("Unknown key '{key}'.").format(key=key)
+        problem = Problem(message, suggest(key, {*declared, *KERNEL_KEYS}))
+        if config.disable or registry.problems():  # it may be that plugin's key
+            warnings.append(str(config_error(config.path, [problem]).problems[0]))
+        else:
+            problems.append(problem)
+    if problems:
+        raise config_error(config.path, problems)
+    return settings, warnings
 
 
 def config_error(path: Path | None, problems: Sequence[Problem]) -> MarkschemeError:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import threading
 from collections.abc import (
     AsyncGenerator,
     AsyncIterator,
@@ -24,9 +23,9 @@ from . import _past_runs, _workspace
 from ._agent import Agent, Skill
 from ._attempt import Attempt
 from ._chat import ModelCall
-from ._config import KERNEL_KEYS, config_error, load_config
+from ._config import load_config, read_settings
 from ._context import Context
-from ._data import build, fingerprint, from_data
+from ._data import build, fingerprint
 from ._errors import INVALID_ARGUMENT, PLUGIN_FAULTS, MarkschemeError, Problem, describe_error
 from ._events import Event, ResultScored, RunStarted
 from ._filters import Filters
@@ -42,9 +41,9 @@ from ._request import RunOptions, on_models
 from ._result import Fault, Job, Result
 from ._run import Run
 from ._suite import Check, Suite
-from ._threads import call, run_blocking
+from ._threads import Interruptible, call, run_blocking
 from ._validate import find_problems
-from .messages import _, suggest
+from .messages import _
 
 T = TypeVar("T")
 SuiteLike = Suite | str | Path
@@ -74,18 +73,17 @@ class Kernel:
         self.home = Path(os.path.abspath(os.path.expanduser(home)))
         self.config = load_config(self.workspace, config or {})
         self._on_notice = on_notice or logging.getLogger("markscheme").warning
-        self._warnings: list[str] = []
         self._reported: set[str] = set()
         self._built: dict[tuple[str, str, str], Any] = {}
         self._models = ModelDirectory(self)
         self._registry = Registry(self, plugins)
-        self._settings = self._read_settings()
+        self._settings, self._warnings = read_settings(self.config, self._registry)
 
     # Running
 
     def run(self, suite: SuiteLike, **options: Unpack[RunOptions]) -> Run:
         """Run a suite and wait for it. Ctrl-C stops the run, and is raised once it is recorded."""
-        options["stop"] = stop = _Interruptible(options.get("stop"))
+        options["stop"] = stop = Interruptible(options.get("stop"))
         return run_blocking(partial(self.arun, suite, **options), stop.set)
 
     async def arun(self, suite: SuiteLike, **options: Unpack[RunOptions]) -> Run:
@@ -297,25 +295,6 @@ class Kernel:
             self._built[key] = build(self.offer(hook, name, unknown), options)
         return self._built[key]
 
-    def _read_settings(self) -> dict[str, Any]:
-        settings, problems = {}, list[Problem]()
-        for key, data in self.config.sections.items():
-            if key in (declared := self.offers("settings")):
-                try:
-                    settings[key] = from_data(data, declared[key], path=key)
-                except MarkschemeError as error:
-                    problems += error.problems
-                continue
-            message = _("Unknown key '{key}'.").format(key=key)
-            problem = Problem(message, suggest(key, {*declared, *KERNEL_KEYS}))
-            if self.config.disable or self._registry.problems():  # it may be that plugin's key
-                self._warnings.append(str(config_error(self.config.path, [problem]).problems[0]))
-            else:
-                problems.append(problem)
-        if problems:
-            raise config_error(self.config.path, problems)
-        return settings
-
     def _plan(self, suite: SuiteLike, options: RunOptions) -> Plan:
         plan = make_plan(self, self.suite(suite), options)
         for hook in ("recorders", "stores", "prices", "backends"):
@@ -342,14 +321,3 @@ class Kernel:
             yield Context(self, suite, start, lifetime, lifetime)
         finally:
             await lifetime.close()
-
-
-class _Interruptible(threading.Event):
-    """The caller's `stop` flag, which Ctrl-C can set too without changing theirs."""
-
-    def __init__(self, theirs: Any) -> None:
-        super().__init__()
-        self._theirs = theirs
-
-    def is_set(self) -> bool:
-        return super().is_set() or (self._theirs is not None and self._theirs.is_set())

@@ -52,6 +52,17 @@ def start_thread(work: Callable[[], T]) -> concurrent.futures.Future[T]:
     return future
 
 
+class Interruptible(threading.Event):
+    """The caller's `stop` flag, which Ctrl-C can set too without changing theirs."""
+
+    def __init__(self, theirs: Any) -> None:
+        super().__init__()
+        self._theirs = theirs
+
+    def is_set(self) -> bool:
+        return super().is_set() or (self._theirs is not None and self._theirs.is_set())
+
+
 def run_blocking(
     work: Callable[[], Awaitable[T]], interrupt: Callable[[], None] = lambda: None
 ) -> T:
