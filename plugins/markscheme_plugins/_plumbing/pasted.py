@@ -18,9 +18,9 @@ def fence_problem(text: str, first_line: int = 1) -> ms.Problem | None:
     return ms.Problem(message, hint, line=first_line + count_breaks(text, 0, fence.start()))
 
 
-def no_break_space_hint(text: str, first_line: int = 1) -> str:
-    """For a syntax error. Such a space looks like any other, so nobody finds it unaided."""
+def syntax_hint(usual: str, text: str, first_line: int = 1) -> str:
+    """Add where a no-break space is, as nobody finds one unaided. It may not be the cause."""
     if (at := text.find("\xa0")) < 0:
-        return ""
-    hint = _("Line {line} has a no-break space. Outside quotes, type a plain space instead.")
-    return hint.format(line=first_line + count_breaks(text, 0, at))
+        return usual
+    more = _("Line {line} has a no-break space. Outside quotes, type a plain space instead.")
+    return f"{usual} {more.format(line=first_line + count_breaks(text, 0, at))}"

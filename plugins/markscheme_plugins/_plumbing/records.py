@@ -16,7 +16,7 @@ from markscheme.messages import _, excerpt, ngettext
 from . import spelt_json
 from .delimited import LINE, Row, count_breaks, split_rows
 from .files import read_text
-from .pasted import fence_problem, no_break_space_hint
+from .pasted import fence_problem, syntax_hint
 
 # How much a row looks like the header: 0 for not at all. The first row of the top rank is it.
 Rank = Callable[[Sequence[str]], int]
@@ -226,16 +226,18 @@ class JsonLines(RecordFile):
         return (match.start() for match in _FILLED_LINE.finditer(self.text))
 
     def _records(self) -> Iterator[Record | None]:
-        if fence := fence_problem(self.text):
-            self.report(fence, fence.line)
-        if fence or self._is_one_value():
+        if self._is_one_value():
             return
-        line, counted = 1, 0
+        line, counted, sought_fence = 1, 0, False
         for match in _FILLED_LINE.finditer(self.text):
             start, end = match.span()
             line, counted = line + count_breaks(self.text, counted, start), start
             found = self._object(match[0].rstrip(), line)
             if isinstance(found, ms.Problem):
+                if not sought_fence and (fence := fence_problem(self.text)):
+                    self.report(fence, fence.line)
+                    return
+                sought_fence = True
                 self.report(found, line)
                 yield None
             else:
@@ -278,7 +280,7 @@ class JsonLines(RecordFile):
             message = _("The line holds half a character: a \\u escape that lacks its pair.")
             return ms.Problem(message, _("Complete it, or remove it."))
         except ValueError as error:
-            hint = no_break_space_hint(written, line) or hint
+            hint = syntax_hint(hint, written, line)
             return ms.Problem(_("The line is not JSON: {reason}.").format(reason=_why(error)), hint)
         if isinstance(found, dict):
             return found

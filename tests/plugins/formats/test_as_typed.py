@@ -44,6 +44,11 @@ def test_a_no_break_space_that_breaks_the_syntax_is_named(workspace, suffix, tex
     assert "Line 2 has a no-break space" in problems(workspace, suffix, text)[0].hint
 
 
+def test_a_harmless_no_break_space_does_not_hide_the_usual_hint(workspace):
+    [problem] = problems(workspace, "json", '{"description": "Prix\xa0: 5", "cases": [],}')
+    assert "no comma after the last item" in problem.hint
+
+
 @pytest.mark.parametrize("name", MARKED_NAMES)
 def test_a_name_may_hold_combining_marks(workspace, name):
     kernel = workspace.kernel(config={"guardrails": [{"name": name, "pattern": "x"}]})

@@ -9,7 +9,7 @@ import yaml
 import markscheme as ms
 from markscheme.messages import _, excerpt
 
-from ..pasted import fence_problem, no_break_space_hint
+from ..pasted import fence_problem, syntax_hint
 from .scalars import plain_value
 
 T = TypeVar("T")
@@ -93,7 +93,7 @@ def load(
         else:
             message = _("This is not valid YAML: {reason}.").format(reason=reason)
             hint = _("Indent with spaces, and put quotes around text that holds ': ' or a symbol.")
-            builder.note(message, no_break_space_hint(text, first_line) or hint)
+            builder.note(message, syntax_hint(hint, text, first_line))
     return builder.document
 
 

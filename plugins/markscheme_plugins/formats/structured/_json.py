@@ -6,7 +6,7 @@ import re
 import markscheme as ms
 from markscheme.messages import _
 
-from ..._plumbing.pasted import no_break_space_hint
+from ..._plumbing.pasted import syntax_hint
 from ..._plumbing.yaml_text.reading import Builder, Document, Refused, fence_in
 from ..._plumbing.yaml_text.scalars import unquoted
 
@@ -34,7 +34,7 @@ def _check_syntax(text: str, builder: Builder) -> None:
     except json.JSONDecodeError as error:
         builder.line = min(error.lineno, text.rstrip().count("\n") + 1)
         reason = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise fence_in(text, builder) or _invalid(reason, no_break_space_hint(text)) from None
+        raise fence_in(text, builder) or _invalid(reason, text) from None
     except RecursionError:
         raise Refused(_("Values are nested past limits.nesting."), _("Flatten them.")) from None
 
@@ -57,6 +57,8 @@ def _take(token: str, builder: Builder) -> None:
         builder.add(unquoted(token))
 
 
-def _invalid(reason: str, hint: str = "") -> Refused:
-    usual = _("JSON has text in double quotes, no comments, and no comma after the last item.")
-    return Refused(_("This is not valid JSON: {reason}.").format(reason=reason), hint or usual)
+def _invalid(reason: str, text: str = "") -> Refused:
+    hint = _("JSON has text in double quotes, no comments, and no comma after the last item.")
+    return Refused(
+        _("This is not valid JSON: {reason}.").format(reason=reason), syntax_hint(hint, text)
+    )
