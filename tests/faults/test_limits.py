@@ -6,13 +6,14 @@ A product that read, built or expanded it all before refusing would be killed by
 import json
 import os
 import re
+import resource
 import shutil
 
 import attrs
 import pytest
 
 import markscheme as ms
-from support.caps import flood_server, run_capped
+from support.caps import CAPS, flood_server, run_capped
 from support.deriving import STORY
 from support.workspace import Workspace
 
@@ -332,6 +333,21 @@ def test_input_past_a_limit_is_refused_in_a_few_clear_words(outcomes, name, inde
     assert len(said) < 2000
     assert (code, TRIED[name].words in said) == (TRIED[name].code, True), said
     assert not re.search("INTERNAL|MemoryError|RecursionError|OverflowError", said)
+
+
+def test_meaning_refuses_too_long_an_answer(tmp_path, home):
+    sizes = past(20_000, LIMITS.answer_bytes)
+    for size in sizes:
+        workspace = Workspace(tmp_path / "each" / str(size))
+        files = program(f"yes ab.| tr '\\n' ' ' | head -c {size}")
+        files |= suite("md", HEAD + ROW.replace("exact", "meaning")) | {"command": '["eval", "s"]'}
+        for file, content in files.items():
+            workspace.write(file, content.encode())
+    with_torch = CAPS | {resource.RLIMIT_AS: 4_000_000_000}
+    run_capped("-c", PROGRAM, tmp_path / "each", home=home, caps=with_torch)
+    for size in sizes:
+        code, said = json.loads((tmp_path / "each" / str(size) / "said").read_text())
+        assert (code, "error: limit" in said, "20,000" in said) == (1, True, True), said
 
 
 def test_no_key_of_limits_is_left_out():

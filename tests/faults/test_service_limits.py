@@ -84,3 +84,10 @@ def test_it_is_refused_in_a_few_words_and_the_server_goes_on(
         assert len(said) < 2000
         assert (got, words in said) == (status, True), said
     assert post(capped, ROUTE, names(1000))[0] == 200
+
+
+@pytest.mark.parametrize("path", ["/evals/s/runs", "/agents/bot/real-runs"])
+@pytest.mark.parametrize("limit", [1001, 10**30])
+def test_too_large_a_page_is_refused(capped, path, limit):
+    reply = capped.client.get(path, params={"limit": limit})
+    assert (reply.json()["code"], "1000" in reply.text) == ("INVALID_ARGUMENT", True), reply.text

@@ -18,9 +18,9 @@ LEAN = {"MALLOC_ARENA_MAX": "1", "OPENBLAS_NUM_THREADS": "1"}
 _BLOCK = b"a" * 2**20
 
 
-def run_capped(*arguments, home):
+def run_capped(*arguments, home, caps=CAPS):
     def cap():
-        for kind, most in CAPS.items():
+        for kind, most in caps.items():
             resource.setrlimit(kind, (most, most))
 
     variables = {**os.environ, **LEAN, "PYTHONPATH": str(ROOT / "tests"), "MARKSCHEME_HOME": home}
