@@ -65,7 +65,7 @@ class RunLoop:
         plan = self._plan
         try:
             async with self._kernel._context(plan.suite, plan.start) as context:
-                await self._supervise([plan.prepare(context)], math.inf)
+                await self._supervise([self._prepare(context)], math.inf)
                 began, jobs = time.perf_counter(), plan.jobs()
                 try:
                     await self._begin()
@@ -83,6 +83,10 @@ class RunLoop:
                     context._run_lifetime.hurried = lambda: stopped or self._told_to_stop()
         finally:
             self._outbox.put_nowait(None)
+
+    async def _prepare(self, context: Context) -> None:
+        await self._recording.prepare(context)
+        await self._plan.prepare(context)
 
     async def _supervise(self, work: Iterable[Coroutine[Any, Any, None]], seconds: float) -> None:
         """Run `work` until it is done or the run ends, whichever is first."""

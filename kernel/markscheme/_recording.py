@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from ._context import Context
 from ._errors import EVAL_NOT_RUNNABLE, MarkschemeError, describe_error
 from ._events import Event, ResultScored, RunFinished
+from ._optional import call_optional
 from ._request import RunOptions
 from ._result import Fault
 from ._threads import call
@@ -39,6 +41,14 @@ class Recording:
         self._deadline: asyncio.Timeout | None = None
         self._patience: float | None = None
 
+    async def prepare(self, context: Context) -> None:
+        for name, recorder in self._recorders:
+            try:
+                await call_optional(recorder, "prepare", context)
+            except Exception as error:
+                text = self._failure(name, describe_error(error))
+                raise MarkschemeError(EVAL_NOT_RUNNABLE, text) from None
+
     def hurry(self, seconds: float | None = None) -> None:
         """From now on, wait only so long for a recorder, the one at work included."""
         self._patience = seconds or _PATIENCE_SECONDS
@@ -58,11 +68,13 @@ class Recording:
                 self._recorders.remove(failed := waiting.pop())
                 hung = deadline.expired()
                 reason = _("It did not return in time.") if hung else describe_error(error)
-                message = _("The recorder '{name}' failed: {error}")
-                text = self._kernel.mask(message.format(name=failed[0], error=reason))
-                self._on_fault(fault := Fault("recorder", text))
+                self._on_fault(fault := Fault("recorder", self._failure(failed[0], reason)))
                 if isinstance(event, RunFinished) and event.status != "stopped" and not event.error:
                     self._unrecorded_end = attrs.evolve(event, status="failed", error=fault)
+
+    def _failure(self, name: str, reason: str) -> str:
+        message = _("The recorder '{name}' failed: {error}")
+        return self._kernel.mask(message.format(name=name, error=reason))
 
     async def _hand_over(
         self, event: Event, waiting: list[tuple[str, Any]], deadline: asyncio.Timeout

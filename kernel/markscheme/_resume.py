@@ -66,7 +66,7 @@ def _beyond(whole: RunFinished, part: RunFinished) -> Iterator[tuple[str, Usage,
 
 def _obstacles(earlier: Run, now: RunStarted, edited: list[str]) -> Iterator[str]:
     then = earlier.start
-    if earlier.status in ("running", "grading"):
+    if earlier.status in ("pending", "running", "grading"):
         yield _("It is still running.")
     if then.purpose != now.purpose:
         yield _("It was made by `{purpose}`.").format(purpose=then.purpose)

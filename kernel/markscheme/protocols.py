@@ -161,7 +161,8 @@ class Recorder(Protocol):
 
     If that happens on the last event, the others get a second `RunFinished`, which stands.
     Optional: `concludes = True`, for one that acts on a pass. It gets each event after the others,
-    and an end that one of them failed on reaches it as `failed`.
+    and an end that one of them failed on reaches it as `failed`. And `prepare(context)`, called
+    once the run is pending. The run may yet be refused, and then has no event.
     """
 
     def record(self, event: Event) -> Eventually[None]: ...

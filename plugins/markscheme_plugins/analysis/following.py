@@ -16,6 +16,9 @@ def events_of(kernel: ms.Kernel, run: ms.Run, after: int = 0) -> Iterator[ms.Eve
 
     None means that there is no more yet: ask again later. A killed run gets a `stopped` end.
     """
+    while run.status == "pending":
+        yield None
+        run = _as_it_stands(kernel, run)
     stores = [store for store in kernel.offers("stores").values() if hasattr(store, "events")]
     followed = next(filter(None, (store.events(run, after) for store in stores)), None)
     last = 0

@@ -26,6 +26,7 @@ class Notices(list[str]):
 class LiveRun:
     """`end` is the kernel's last word, which a log lacks if writing it failed."""
 
+    id: str | None = None  # known while the run is still pending
     start: ms.RunStarted | None = None
     end: ms.RunFinished | None = None
     # Only where no store has the run. Otherwise listeners follow its log, and memory stays flat.
@@ -39,6 +40,19 @@ class LiveRun:
     def wake_listeners(self) -> None:
         self.changed.set()
         self.changed = asyncio.Event()
+
+
+@attrs.frozen
+class _Naming:
+    """A recorder, for the one thing that no event gives: a pending run's ID."""
+
+    _live: LiveRun
+
+    async def prepare(self, context: ms.Context) -> None:
+        self._live.id = context.start.run if context.start else None
+
+    async def record(self, event: ms.Event) -> None:
+        pass
 
 
 class LiveRuns:
@@ -90,7 +104,7 @@ class LiveRuns:
         live = self.get(run_id)
         if live and (task := self._going.get(live)):
             await asyncio.wait([task])
-        run = await asyncio.to_thread(self._as_run, live) if live else None
+        run = await asyncio.to_thread(self._as_run, live) if live and live.start else None
         return run or await asyncio.to_thread(self._kernel.find_run, run_id)
 
     def cancel(self, run_id: str) -> bool:
@@ -101,7 +115,8 @@ class LiveRuns:
         return True
 
     def get(self, run_id: str) -> LiveRun | None:
-        return self._known.get(run_id)
+        pending = (live for live in list(self._going) if live.id == run_id and not live.start)
+        return self._known.get(run_id) or next(pending, None)
 
     def notices(self, run_id: str) -> list[str]:
         """Return what a run started here has said so far. No log has that."""
@@ -126,7 +141,8 @@ class LiveRuns:
         return ms.Run.unfinished(start, results, live=not live.done, duration=duration)
 
     async def _drive(self, live: LiveRun, suite: ms.Suite | str, options: ms.RunOptions) -> None:
-        stoppable: ms.RunOptions = {**options, "stop": live.stop}
+        recorders = [*options.get("recorders", ()), _Naming(live)]
+        stoppable: ms.RunOptions = {**options, "stop": live.stop, "recorders": recorders}
         loop = asyncio.get_running_loop()
 
         def hear(message: str) -> None:  # on any thread, and perhaps after the run

@@ -11,6 +11,7 @@ import markscheme as ms
 from markscheme.messages import _
 
 FORMAT = 1
+LOG, PENDING = ".jsonl", ".pending"
 STARTED, SCORED, FINISHED = "run_started", "result_scored", "run_finished"
 
 _STATUSES = {"pass", "fail", "warn", "info", "error"}
@@ -26,6 +27,12 @@ def folder(kernel: ms.Kernel, suite: str) -> Path:
 def draft(log: Path) -> Path:
     """Where a resumed run is written, until it has all that its log had."""
     return log.with_name(f".{log.name}.resumed")
+
+
+def discard(marker: Path) -> None:
+    """Remove a pending run's file, if that can be done. Without its lock it means nothing."""
+    with contextlib.suppress(OSError):
+        marker.unlink()
 
 
 def is_being_written(descriptor: int) -> bool:

@@ -2,6 +2,8 @@
 
 import contextlib
 import glob
+import heapq
+import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,13 +18,22 @@ from . import _follow, _format
 from ._results import Results
 from ._unfinished import unfinished_run
 
+_STARTED = operator.attrgetter("started")
+
 
 @attrs.frozen
 class LogStore:
     _kernel: ms.Kernel
 
     def runs(self, suite: str | None) -> Iterator[ms.Run]:
+        # Pending ones first, so that a run which starts meanwhile isn't missed.
+        pending = self._pending(suite, "")
         heads = [(path, self._head(path)) for path in self._logs(suite, "")]
+        logged = {head.get("run") for _path, head in heads}
+        waiting = [run for run in pending if run.id not in logged]
+        return heapq.merge(waiting, self._logged(heads), key=_STARTED, reverse=True)
+
+    def _logged(self, heads: list[tuple[Path, dict[str, Any]]]) -> Iterator[ms.Run]:
         for path, head in sorted(heads, key=lambda h: str(h[1].get("started")), reverse=True):
             try:
                 yield from self._whole_file(path, head)
@@ -30,8 +41,12 @@ class LogStore:
                 self._kernel.notify(error.message)
 
     def find(self, prefix: str) -> Sequence[ms.Run]:
-        paths = self._logs(None, prefix.lower()) if prefix.isalnum() else []
-        return [run for path in paths for run in self._whole_file(path, self._head(path))]
+        if not prefix.isalnum():
+            return []
+        found = self._pending(None, prefix.lower())
+        for path in self._logs(None, prefix.lower()):
+            found += self._whole_file(path, self._head(path))
+        return list({run.id: run for run in found}.values())
 
     def read(self, path: Path) -> Sequence[ms.Run]:
         heads, tails = {}, {}
@@ -45,7 +60,7 @@ class LogStore:
         return [self._run(path, head, tails.get(run), live) for run, head in heads.items()]
 
     def events(self, run: ms.Run, after: int) -> Iterator[ms.Event | None] | None:
-        ours = run.path and run.path.suffix == ".jsonl"
+        ours = run.path and run.path.suffix == _format.LOG
         return _events(run.path, run.id, after) if run.path and ours else None
 
     def rename(self, suite: str, name: str, file: str) -> None:
@@ -56,11 +71,25 @@ class LogStore:
         with contextlib.suppress(OSError):
             _format.folder(self._kernel, suite).rmdir()
 
-    def _logs(self, suite: str | None, prefix: str) -> Iterable[Path]:
+    def _logs(self, suite: str | None, prefix: str, suffix: str = _format.LOG) -> Iterable[Path]:
         if not self._kernel.workspace or (suite and ("/" in suite or not suite.isprintable())):
             return []
         pattern = glob.escape(str(_format.folder(self._kernel, suite or "")))
-        return map(Path, glob.glob(f"{pattern}{'' if suite else '*'}/{prefix}*.jsonl"))
+        return map(Path, glob.glob(f"{pattern}{'' if suite else '*'}/{prefix}*{suffix}"))
+
+    def _pending(self, suite: str | None, prefix: str) -> list[ms.Run]:
+        found = []
+        for path in self._logs(suite, prefix, _format.PENDING):
+            # The file goes at any moment. Its line is written once it is locked.
+            with contextlib.suppress(ms.MarkschemeError), _format.reading(path) as file:
+                if not (head := _format.parse(file.readline())):
+                    continue
+                if not _format.is_being_written(file.fileno()):  # its process was killed
+                    _format.discard(path)
+                    continue
+                run = ms.Run.unfinished(_format.decode(path, head), (), live=True, duration=0)
+                found.append(attrs.evolve(run, end=attrs.evolve(run.end, status="pending")))
+        return sorted(found, key=_STARTED, reverse=True)
 
     def _head(self, path: Path) -> dict[str, Any]:
         try:

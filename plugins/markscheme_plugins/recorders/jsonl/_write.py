@@ -4,6 +4,8 @@ import contextlib
 import errno
 import fcntl
 import os
+from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
 import markscheme as ms
@@ -19,14 +21,33 @@ class LogFolder:
         self._kernel = kernel
         self._logs: dict[str, _Log] = {}
 
+    async def prepare(self, context: ms.Context) -> None:
+        if context.start and not os.path.exists(self._path(context.start, _format.LOG)):
+            await context.resource(self, partial(self._pending, context.start))
+
     async def record(self, event: ms.Event) -> None:
         if isinstance(event, ms.RunStarted):
-            path = _format.folder(self._kernel, event.suite) / f"{event.run}.jsonl"
-            log = _Log(path, private_folders=2)
+            log = _Log(self._path(event, _format.LOG), private_folders=2)
             log.append(event)
             self._logs[event.run] = log
+            _format.discard(self._path(event, _format.PENDING))
         else:
             self._logs[event.run].append(event)
+
+    def _path(self, start: ms.RunStarted, suffix: str) -> Path:
+        return _format.folder(self._kernel, start.suite) / f"{start.run}{suffix}"
+
+    @contextlib.asynccontextmanager
+    async def _pending(self, start: ms.RunStarted) -> AsyncIterator[None]:
+        """Keep the first event in a file apart, since a run that is refused leaves no log."""
+        marker = _Log(path := self._path(start, _format.PENDING), private_folders=2)
+        with contextlib.suppress(ms.AttemptError):  # the log will fail too, and say why
+            marker.append(self._kernel.mask(start))
+        try:
+            yield
+        finally:
+            _format.discard(path)
+            marker.close()
 
 
 class LogFile:
@@ -75,8 +96,11 @@ class _Log:
             raise ms.AttemptError("recorder", text) from None
         finally:
             if not keep_open:
-                self._descriptor, self._to_carry = None, 0
-                self._files.close()
+                self.close()
+
+    def close(self) -> None:
+        self._descriptor, self._to_carry = None, 0
+        self._files.close()
 
     def _write(self, descriptor: int, event: ms.Event) -> None:
         """Write a whole line or none. An end that can't be corrected is taken back too."""
